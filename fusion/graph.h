@@ -1,0 +1,190 @@
+/* The intermediate form: what a chain computes, as the back ends see it.
+ *
+ * A node is a function from (slot, x, y) to 1 to 4 floats, on one grid of its own. Values are in
+ * the codes of the format at that point of the chain. A node asks its inputs only for what it
+ * needs, so evaluation runs backwards from the outputs. Nodes may be shared. */
+#pragma once
+
+#include "fusion/operation.h"
+
+#define FUSION_MAX_INPUTS 4
+
+typedef enum {
+  FUSION_NODE_READ,
+  FUSION_NODE_AFFINE,
+  FUSION_NODE_ROUND, /* to the nearest whole number, ties to even */
+  FUSION_NODE_MOVE,
+  FUSION_NODE_RESAMPLE,
+  FUSION_NODE_BORDER,
+  FUSION_NODE_PAD,
+  FUSION_NODE_STENCIL,
+  FUSION_N_NODE_TYPES,
+} FusionNodeType;
+
+/* Channels of a stored picture that share a grid, as a node reads or an output writes them. */
+typedef struct {
+  FusionSample sample;
+  int bits, shift;
+  gboolean has_filler; /* writes only: components[channels] is set to all ones */
+  FusionComponent components[FUSION_MAX_CHANNELS];
+} FusionPacking;
+
+/* The source's sample (left + x, top + y). */
+typedef struct {
+  FusionPacking packing;
+  int left, top;
+} FusionReadNode;
+
+/* out[o] = bias[o] + sum of matrix[o][i] * in[i], over the inputs' channels laid end to end; then,
+ * if `limit` is not 0, clamped to 0 ... limit, NaN to 0. Terms with a factor of 0 are left out, so
+ * this also joins, picks and reorders channels, and with no input it is a constant. */
+typedef struct {
+  double matrix[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS];
+  double bias[FUSION_MAX_CHANNELS];
+  double limit;
+} FusionAffineNode;
+
+typedef struct {
+  int from; /* the input's slot */
+  int x, y;
+} FusionShift;
+
+/* With (u, v) = transpose ? (y, x) : (x, y), the input at (shift.x +- u, shift.y +- v), minus
+ * where that axis is flipped. A position outside the input is only ever hidden by a border. */
+typedef struct {
+  gboolean transpose, flip_x, flip_y;
+  const FusionShift *shifts; /* per slot */
+} FusionMoveNode;
+
+/* Output sample i is centred on input position origin + i * step, where sample j is at j.
+ * Only samples first ... last are read. */
+typedef struct {
+  double origin, step; /* step > 0 */
+  int first, last;
+} FusionAxis;
+
+typedef struct {
+  int from; /* the input's slot */
+  FusionAxis x, y;
+} FusionSampling;
+
+/* A separable filter; fusion/taps.h gives its weights. */
+typedef struct {
+  FusionMethod method;
+  gboolean antialias;
+  gboolean may_move;               /* later graphs of this shape may have any other samplings */
+  const FusionSampling *samplings; /* per slot */
+} FusionResampleNode;
+
+/* x0 ... x1 - 1 by y0 ... y1 - 1. */
+typedef struct {
+  int x0, y0, x1, y1;
+} FusionBox;
+
+/* The input inside the slot's box, which may be empty, and `color` outside. */
+typedef struct {
+  double color[FUSION_MAX_CHANNELS];
+  const FusionBox *boxes; /* per slot */
+} FusionBorderNode;
+
+/* The input at (x - left, y - top), continued past its edges, by any distance. */
+typedef struct {
+  FusionEdge edge;
+  int left, top;
+} FusionPadNode;
+
+/* A function of a window of each input, applied to every channel alike. The back ends find its
+ * code by `name`: in kernels/cuda/stencils.cuh and kernels/cpu/stencils.c. */
+typedef struct {
+  const char *name;
+  FusionKind kind;
+} FusionStencil;
+
+/* The window of output (x, y) has its top left at the inputs' (x, y), so the node is smaller than
+ * its inputs by the window less one. Slot s uses set s % n_sets of the constants. */
+typedef struct {
+  const FusionStencil *function;
+  int window_width, window_height;
+  int n_constants, n_sets;
+  const float *constants; /* [set][constant] */
+} FusionStencilNode;
+
+typedef struct FusionNode FusionNode;
+struct FusionNode {
+  FusionNodeType type;
+  int id; /* its place in FusionGraph.nodes */
+  int width, height, slots, channels;
+  int n_inputs;
+  FusionNode *inputs[FUSION_MAX_INPUTS];
+  double low[FUSION_MAX_CHANNELS], high[FUSION_MAX_CHANNELS]; /* no value lies outside these */
+  union {
+    FusionReadNode read;
+    FusionAffineNode affine;
+    FusionMoveNode move;
+    FusionResampleNode resample;
+    FusionBorderNode border;
+    FusionPadNode pad;
+    FusionStencilNode stencil;
+  };
+};
+
+typedef enum {
+  FUSION_TALLY_MIN = 1 << 0, /* NaN is never the least or the greatest */
+  FUSION_TALLY_MAX = 1 << 1,
+  FUSION_TALLY_ARGMIN = 1 << 2,
+  FUSION_TALLY_ARGMAX = 1 << 3,
+  FUSION_TALLY_SUM = 1 << 4,
+  FUSION_TALLY_SQUARES = 1 << 5,
+  FUSION_TALLY_NONZERO = 1 << 6,
+  FUSION_TALLY_BELOW = 1 << 7,
+  FUSION_TALLY_CHANGE = 1 << 8,
+  FUSION_TALLY_HISTOGRAM = 1 << 9,
+} FusionTallyFields;
+
+/* One channel of one slot, reduced. Sums must not depend on how the work was scheduled. */
+typedef struct {
+  double min, max;                  /* +inf and -inf if all is NaN */
+  guint64 argmin, argmax;           /* y * width + x of the first such sample; 0 if all is NaN */
+  guint64 whole_sum, whole_squares; /* integer samples */
+  double sum, squares;              /* float samples, added up as doubles */
+  guint64 nonzero, below;
+  double change; /* the sum of |value - saved value|; the value is then saved */
+} FusionTally;
+
+/* A Tap. A value goes in bin floor((value - bin_origin) * bin_scale), in float, clamped to the
+ * first and last; NaN goes in none. */
+typedef struct {
+  FusionTallyFields fields; /* 0: no tap */
+  float bin_origin, bin_scale;
+  float threshold;      /* `below` counts the values under this */
+  FusionTally *tallies; /* [slot][channel], filled by the back end */
+  guint32 *histograms;  /* [slot][channel][bin], likewise */
+  float *saved;         /* [slot][y][x] in the back end's memory; set anew before each run */
+} FusionTap;
+
+/* A node's values, rounded to `packing.sample` (ties to even), then written, tapped or both.
+ * Integer values are already within the format's range, but for float error. */
+typedef struct {
+  FusionNode *node;
+  int shift_x, shift_y; /* log2 of its subsampling against its pass */
+  FusionPacking packing;
+  gboolean write;
+  FusionTap tap;
+} FusionOutput;
+
+#define FUSION_MAX_OUTPUTS 16
+
+/* Outputs that cover one picture, and so are best computed together, tile by tile. */
+typedef struct {
+  int width, height, slots;
+  int n_outputs;
+  FusionOutput *outputs[FUSION_MAX_OUTPUTS];
+} FusionPass;
+
+/* Passes do not depend on each other. */
+typedef struct {
+  FusionPicture source, target; /* the source's visible part */
+  int n_nodes, n_passes;
+  FusionNode **nodes; /* inputs before their users; all are used */
+  FusionPass *passes;
+} FusionGraph;

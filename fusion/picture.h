@@ -1,0 +1,99 @@
+/* What a picture is (format, size, colour) and where its samples lie in memory. */
+#pragma once
+
+#include <glib.h>
+
+#define FUSION_MAX_CHANNELS 4
+#define FUSION_MAX_SIDE 16384
+#define FUSION_MAX_SLOTS 1024
+#define FUSION_MAX_BYTES (G_GUINT64_CONSTANT(1) << 31)
+
+#define FUSION_ERROR (fusion_error_quark())
+GQuark fusion_error_quark(void);
+
+typedef enum {
+  FUSION_ERROR_SETTING,     /* the message starts with the setting's name */
+  FUSION_ERROR_LIMIT,       /* the message names the limit */
+  FUSION_ERROR_NO_GPU,      /* no CUDA support, driver or such device */
+  FUSION_ERROR_NO_COMPILER, /* a GPU, but no usable NVRTC */
+  FUSION_ERROR_COMPILE,
+  FUSION_ERROR_MEMORY,
+  FUSION_ERROR_DEVICE, /* a launch, copy or wait failed */
+} FusionError;
+
+typedef enum { FUSION_U8, FUSION_U16, FUSION_F16, FUSION_F32 } FusionSample;
+typedef enum { FUSION_YUV, FUSION_RGB, FUSION_GRAY } FusionFamily;
+typedef enum { FUSION_VIDEO, FUSION_NCHW, FUSION_NHWC } FusionLayout;
+typedef enum {
+  FUSION_BT601,
+  FUSION_BT709,
+  FUSION_BT2020,
+  FUSION_FCC,
+  FUSION_SMPTE240M
+} FusionMatrix;
+
+/* Sample x of a channel is element `offset + x * step` of its row in `plane`. */
+typedef struct {
+  guint8 plane, offset, step;
+} FusionComponent;
+
+/* Channels are always numbered Y, U, V or R, G, B, A, whatever their order in memory. */
+typedef struct {
+  const char *name; /* GStreamer's for video; "float32 nchw rgb" for a tensor */
+  FusionFamily family;
+  FusionLayout layout;
+  FusionSample sample;
+  guint8 bits, shift; /* a code is (stored >> shift) & (2^bits - 1); bits is 0 for floats */
+  guint8 channels, planes;
+  guint8 chroma_shift_x, chroma_shift_y; /* log2 of the subsampling of U and V */
+  /* With `has_filler`, components[channels] is a sample that means nothing, written as all ones. */
+  gboolean has_filler;
+  FusionComponent components[FUSION_MAX_CHANNELS];
+} FusionFormat;
+
+/* The format table, video first and best first; NULL past its end. */
+const FusionFormat *fusion_format_at(guint index);
+const FusionFormat *fusion_format_find(const char *name);
+/* `channels` is "rgb", "bgr", "rgba" or "gray". NULL if there is no such tensor. */
+const FusionFormat *fusion_format_tensor(FusionSample sample, FusionLayout layout,
+                                         const char *channels);
+/* The place of `channel` in per-channel lists: a tensor's own order, else Y, U, V or R, G, B, A. */
+int fusion_format_listed_at(const FusionFormat *format, int channel);
+
+static inline int fusion_sample_size(FusionSample sample) {
+  return sample == FUSION_U8 ? 1 : sample == FUSION_F32 ? 4 : 2;
+}
+
+/* `slots` pictures of one size: a frame, or a batch. */
+typedef struct {
+  const FusionFormat *format;
+  int width, height, slots;
+  FusionMatrix matrix;           /* YUV only */
+  gboolean full_range;           /* TRUE for tensors */
+  gboolean cosited_x, cosited_y; /* chroma lies on the first luma sample, not between two */
+} FusionPicture;
+
+/* Ignores the fields that mean nothing for the format. */
+gboolean fusion_picture_equal(const FusionPicture *a, const FusionPicture *b);
+/* Checks the limits on sides and slots. */
+gboolean fusion_picture_check(const FusionPicture *picture, GError **error);
+/* Checks, beyond that, the limit on bytes, and that slots of 4:2:0 have an even height. */
+gboolean fusion_picture_check_storable(const FusionPicture *picture, GError **error);
+/* The used bytes of a row of `plane`, and its rows in one slot. */
+gsize fusion_picture_row_bytes(const FusionPicture *picture, int plane);
+int fusion_picture_rows(const FusionPicture *picture, int plane);
+/* The size with no padding anywhere, which is a tensor's. */
+guint64 fusion_picture_dense_size(const FusionPicture *picture);
+
+typedef enum { FUSION_HOST, FUSION_DEVICE } FusionMemory;
+
+/* Pointers and strides (in bytes, positive) need no alignment beyond one sample. */
+typedef struct {
+  FusionMemory memory;
+  guint8 *data[FUSION_MAX_CHANNELS];
+  gsize stride[FUSION_MAX_CHANNELS];
+  gsize slot_stride[FUSION_MAX_CHANNELS];
+} FusionImage;
+
+/* Lays `picture` out with no padding, slot after slot, as a tensor is. */
+FusionImage fusion_image_dense(const FusionPicture *picture, FusionMemory memory, void *data);

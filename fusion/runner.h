@@ -1,0 +1,65 @@
+/* Runs a fused Read on one back end, and remembers its plans. */
+#pragma once
+
+#include "fusion/cuda.h"
+#include "fusion/operation.h"
+
+/* One slot's results. Only what `measures` names is set; lists are in fusion_format_listed_at()
+ * order. */
+typedef struct {
+  FusionMeasures measures; /* those asked for, less motion where there is no earlier frame */
+  int channels;
+  double min[FUSION_MAX_CHANNELS], max[FUSION_MAX_CHANNELS], sum[FUSION_MAX_CHANNELS];
+  double mean[FUSION_MAX_CHANNELS], stddev[FUSION_MAX_CHANNELS], nonzero[FUSION_MAX_CHANNELS];
+  double argmin[FUSION_MAX_CHANNELS], argmax[FUSION_MAX_CHANNELS];
+  double brightness, dark_fraction, sharpness, motion;
+} FusionStats;
+
+/* The previous frame's luma, for motion. It starts anew by itself when the size or the back end
+ * changes; to forget a frame, make a new one. Jobs that share it take turns. */
+typedef struct FusionHistory FusionHistory;
+FusionHistory *fusion_history_new(void);
+FusionHistory *fusion_history_ref(FusionHistory *history);
+void fusion_history_unref(FusionHistory *history);
+
+/* Where one measure operation's results go. */
+typedef struct {
+  FusionStats *stats;     /* one per slot; NULL leaves this measure out */
+  guint32 *histograms;    /* [slot][channel][FUSION_HISTOGRAM_BINS], if it has a histogram */
+  FusionHistory *history; /* if it has motion */
+} FusionReadout;
+
+typedef struct {
+  FusionOp *chain;               /* a Read */
+  const FusionImage *source;     /* the whole stored picture; the CPU takes host memory only */
+  const FusionImage *target;     /* NULL only measures */
+  const FusionReadout *readouts; /* one per measure operation, in order; NULL leaves all out */
+  guint n_threads;               /* CPU; 0 chooses */
+  void *stream;                  /* CUDA: the CUstream that all work goes on */
+  gboolean wait;                 /* CUDA: wait for the GPU even where no result needs it */
+} FusionJob;
+
+typedef struct {
+  guint launches;          /* of kernels, or passes over the frame on the CPU */
+  guint compiles;          /* NVRTC calls */
+  gboolean finished;       /* FALSE: the GPU may still read the source and write the target */
+  gboolean plan_changed;   /* `description` or `launches` differs from the previous job's */
+  const char *description; /* valid until the runner's next job */
+} FusionReport;
+
+/* For one thread at a time. Freeing it waits for its work. */
+typedef struct FusionRunner FusionRunner;
+FusionRunner *fusion_runner_new_cpu(void);
+FusionRunner *fusion_runner_new_cuda(FusionCudaContext *context, GError **error);
+void fusion_runner_free(FusionRunner *runner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FusionRunner, fusion_runner_free)
+
+/* Runs `job`. On CUDA, host images are uploaded and downloaded inside, and it waits for the GPU
+ * if the job asks, measures or has a host target. */
+gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionReport *report,
+                           GError **error);
+
+/* Only queues the job's kernels, and reads nothing back. A job like the one before it makes no
+ * other call on the stream, so a benchmark can capture it in a graph. */
+gboolean fusion_runner_enqueue(FusionRunner *runner, const FusionJob *job, FusionReport *report,
+                               GError **error);

@@ -1,0 +1,1 @@
+cuda_kernel_sources = []
