@@ -1,0 +1,31 @@
+emulator = []
+if have_cuda and add_languages('cpp', required: false, native: false)
+  emulator_settings = {
+    'dependencies': [cuda_headers_dep, dependency('dl'), dependency('threads')],
+    'cpp_args': ['-Wno-missing-field-initializers', '-fcf-protection=none', '-g1'],
+    # Sanitizers cannot follow the fibers; kernels get their own instrumentation.
+    'override_options': ['cpp_std=c++17', 'b_sanitize=none', 'optimization=1'],
+    'link_args': ['-Wl,-z,nodelete'],
+  }
+  emulator = [
+    shared_library(
+      'cuda',
+      ['context.cpp', 'grid.cpp', 'memory.cpp', 'module.cpp', 'stream.cpp', 'unsupported.c'],
+      soversion: '1',
+      kwargs: emulator_settings,
+    ),
+    shared_library('nvrtc', 'nvrtc.cpp', kwargs: emulator_settings),
+    shared_library(
+      'nvcuvid',
+      'unsupported.c',
+      c_args: '-DVIDEO_DECODER',
+      soversion: '1',
+      override_options: ['b_sanitize=none'],
+    ),
+  ]
+  foreach name : ['abi.h', 'device.h', 'device-math.h', 'emulate']
+    configure_file(input: name, output: name, copy: true)
+  endforeach
+  emulate = find_program(meson.current_build_dir() / 'emulate')
+  alias_target('emulator', emulator)
+endif
