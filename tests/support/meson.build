@@ -1,0 +1,16 @@
+test_support_deps = [gst_check_dep, gst_app_dep, gst_video_dep, gmodule_dep, math_dep]
+if have_cuda
+  test_support_deps += [gst_cuda_dep, cuda_headers_dep]
+endif
+
+test_support_lib = static_library(
+  'test-support',
+  files('frames.c', 'gpu.c', 'main.c', 'rig.c'),
+  include_directories: root_include,
+  dependencies: test_support_deps,
+)
+test_support_dep = declare_dependency(
+  include_directories: root_include,
+  dependencies: test_support_deps,
+  link_with: test_support_lib,
+)
