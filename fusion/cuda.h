@@ -1,5 +1,5 @@
 /* The CUDA services that callers of the core need. Handles are the driver's, as plain pointers.
- * In a build without CUDA, whatever can fail does, with FUSION_ERROR_NO_GPU. */
+ * A build without CUDA has only fusion_cuda_probe(), which fails. */
 #pragma once
 
 #include <glib.h>

@@ -1,7 +1,29 @@
 subdir('cpu')
 subdir('cuda')
 
-fusion_sources = files()
+fusion_sources = files(
+  'arena.c',
+  'builder.c',
+  'color.c',
+  'describe.c',
+  'format.c',
+  'history.c',
+  'node.c',
+  'operation.c',
+  'ops/convert.c',
+  'ops/filter.c',
+  'ops/filters.c',
+  'ops/measure.c',
+  'ops/read.c',
+  'ops/resize.c',
+  'ops/stencils.c',
+  'picture.c',
+  'planner.c',
+  'runner.c',
+  'simplify.c',
+  'taps.c',
+  'view.c',
+)
 
 fusion_deps = [glib_dep, gmodule_dep, math_dep]
 fusion_lib = static_library(

@@ -1,1 +1,4 @@
-cuda_backend_sources = []
+cuda_backend_sources = files('absent.c')
+if have_cuda
+  cuda_backend_sources += files('context.c', 'driver.c', 'library.c')
+endif

@@ -1,0 +1,27 @@
+/* The inside of an operation. Each kind of operation is one class, in a file under fusion/ops/. */
+#pragma once
+
+#include "fusion/planner.h"
+
+typedef struct {
+  FusionKind kind;
+  /* The node for `demand` on this operation's output. */
+  FusionNode *(*lower)(FusionStep *step, const FusionDemand *demand);
+  void (*clear)(FusionOp *op); /* may be NULL */
+} FusionOpClass;
+
+struct FusionOp {
+  const FusionOpClass *class; /* NULL for a fused operation */
+  FusionPicture input, output;
+  gboolean keeps_values; /* every channel comes out as it went in, in whatever format */
+  gboolean keeps_grids;  /* subsampled chroma stays on its grid */
+  guint n_parts;         /* a fused operation's sequence; any other is its own only part */
+  FusionOp **parts;
+  FusionOp *only_part;
+};
+
+/* `size` is that of the class's own structure, which starts with a FusionOp. */
+void *fusion_op_alloc(const FusionOpClass *class, gsize size, const FusionPicture *input,
+                      const FusionPicture *output);
+/* Sets an error whose message starts with the name of the setting, and returns FALSE. */
+gboolean fusion_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,42 @@
+/* Read: any pixel format or tensor, merging planes. */
+#include "fusion/op-class.h"
+
+typedef struct {
+  FusionOp op;
+  int left, top;
+} ReadOp;
+
+static FusionNode *lower_read(FusionStep *step, const FusionDemand *demand) {
+  const ReadOp *read = (const ReadOp *)step->op;
+  const FusionPicture *picture = &read->op.output;
+  FusionGrid grid = {0};
+  if (demand->channels & FUSION_CHROMA)
+    grid = fusion_grid_of_chroma(picture, read->left, read->top);
+  FusionNode draft = {.type = FUSION_NODE_READ,
+                      .width = fusion_grid_samples(&grid.x, picture->width),
+                      .height = fusion_grid_samples(&grid.y, picture->height),
+                      .slots = picture->slots,
+                      .channels = fusion_channels_count(demand->channels),
+                      .read = {fusion_packing(picture->format, demand->channels),
+                               read->left >> grid.x.shift, read->top >> grid.y.shift}};
+  return fusion_demand_meet(step, demand, fusion_build(&step->planner->builder, &draft), grid);
+}
+
+static const FusionOpClass read_class = {FUSION_READ, lower_read};
+
+FusionOp *fusion_op_new_read(const FusionPicture *visible, int left, int top, GError **error) {
+  if (!fusion_picture_check(visible, error))
+    return NULL;
+  if (left < 0 || top < 0 || left > FUSION_MAX_SIDE || top > FUSION_MAX_SIDE) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
+                "a visible part that starts at (%d, %d) is outside the limit of 0 to %d pixels",
+                left, top, FUSION_MAX_SIDE);
+    return NULL;
+  }
+  ReadOp *read = fusion_op_alloc(&read_class, sizeof *read, visible, visible);
+  read->left = left;
+  read->top = top;
+  read->op.keeps_values = left == 0 && top == 0;
+  read->op.keeps_grids = TRUE;
+  return &read->op;
+}

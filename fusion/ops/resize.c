@@ -1,0 +1,171 @@
+/* Crop, turn, resize and border, for one slot or a batch. */
+#include <math.h>
+
+#include "fusion/color.h"
+#include "fusion/op-class.h"
+
+typedef struct {
+  FusionOp op;
+  FusionWarp warp;
+  FusionBox *boxes; /* per slot, the pixels that are picture */
+  gboolean has_border, may_pad;
+  double border_color[FUSION_MAX_CHANNELS];
+  FusionSampling samplings[];
+} ResizeOp;
+
+/* Flips are along the input's axes. */
+static const struct {
+  gboolean transpose, flip_x, flip_y;
+} directions[] = {
+    [FUSION_UPRIGHT] = {0, 0, 0},   [FUSION_TURN_RIGHT] = {1, 0, 1},
+    [FUSION_TURN_HALF] = {0, 1, 1}, [FUSION_TURN_LEFT] = {1, 1, 0},
+    [FUSION_MIRROR_X] = {0, 1, 0},  [FUSION_MIRROR_Y] = {0, 0, 1},
+    [FUSION_TRANSPOSE] = {1, 0, 0}, [FUSION_ANTI_TRANSPOSE] = {1, 1, 1},
+};
+
+static FusionNode *add_border(FusionStep *step, const FusionDemand *demand, FusionNode *node) {
+  const ResizeOp *resize = (const ResizeOp *)step->op;
+  FusionBuilder *builder = &step->planner->builder;
+  FusionNode draft = fusion_draft(FUSION_NODE_BORDER, node);
+  draft.border =
+      (FusionBorderNode){.boxes = fusion_view_boxes(builder, &demand->view, resize->boxes)};
+  for (int c = 0, n = 0; c < FUSION_MAX_CHANNELS; c++)
+    if (demand->channels >> c & 1)
+      draft.border.color[n++] = resize->border_color[c];
+  return fusion_build(builder, &draft);
+}
+
+static FusionNode *lower_resize(FusionStep *step, const FusionDemand *demand) {
+  const ResizeOp *resize = (const ResizeOp *)step->op;
+  const FusionFormat *format = resize->op.output.format;
+  FusionBuilder *builder = &step->planner->builder;
+  gboolean grid_fits = fusion_grid_is_full(&demand->view.grid) || format->chroma_shift_x;
+  if (!resize->op.keeps_grids && (demand->view.resizes || !grid_fits))
+    return fusion_demand_meet(step, demand, fusion_step_whole(step, demand->channels),
+                              (FusionGrid){0});
+
+  FusionWarp warp = resize->warp;
+  warp.may_move &= step->planner->use_hints;
+  FusionDemand behind = {demand->channels, fusion_view_through(builder, &demand->view, &warp)};
+  if (resize->op.keeps_grids) {
+    behind.pending = demand->pending;
+    return fusion_step_demand(step->back, &behind);
+  }
+
+  FusionNode *node = fusion_step_demand(step->back, &behind);
+  if (format->bits)
+    node = fusion_build_clamp(builder, node, fusion_color_full_scale(format));
+  if (resize->has_border || (resize->may_pad && step->planner->use_hints))
+    node = add_border(step, demand, node);
+  return fusion_demand_apply_pending(step, demand, node);
+}
+
+static const FusionOpClass resize_class = {FUSION_READ_BACK, lower_resize};
+
+typedef struct {
+  double start, length;
+} Span;
+
+static FusionAxis axis_between(Span crop, Span picture, gboolean flip, int size) {
+  double step = crop.length / picture.length;
+  double offset = (0.5 - picture.start) * step;
+  int first = CLAMP((int)floor(crop.start), 0, size - 1);
+  return (FusionAxis){crop.start + (flip ? crop.length - offset : offset) - 0.5,
+                      flip ? -step : step, first,
+                      CLAMP((int)ceil(crop.start + crop.length) - 1, first, size - 1)};
+}
+
+static int first_centre_from(double edge, int size) {
+  return (int)CLAMP(ceil(edge - 0.5), 0, size);
+}
+
+static gboolean spans_are_sound(Span crop, Span picture, int size) {
+  const double slack = 1e-6, farthest = 1 << 29;
+  return crop.start >= -slack && crop.length > 0 && crop.start + crop.length <= size + slack &&
+         isfinite(picture.start) && isfinite(picture.length) && picture.length > 0 &&
+         crop.length / picture.length <= FUSION_MAX_SIDE + 1 &&
+         fabs(picture.start) * crop.length / picture.length < farthest;
+}
+
+static gboolean place_window(ResizeOp *op, const FusionResize *resize, int slot, GError **error) {
+  const FusionPicture *input = &op->op.input;
+  FusionWindow window = resize->windows[slot];
+  gboolean valid = window.valid;
+  if (!valid)
+    window = (FusionWindow){.crop = {0, 0, 1, 1}, .picture = {0, 0, 1, 1}};
+  Span crop_x = {window.crop.x, window.crop.width}, crop_y = {window.crop.y, window.crop.height};
+  Span across = {window.picture.x, window.picture.width};
+  Span down = {window.picture.y, window.picture.height};
+  Span picture_x = op->warp.transpose ? down : across,
+       picture_y = op->warp.transpose ? across : down;
+  if (window.from < 0 || window.from >= input->slots ||
+      !spans_are_sound(crop_x, picture_x, input->width) ||
+      !spans_are_sound(crop_y, picture_y, input->height))
+    return fusion_refuse(
+        error, "regions: the crop %gx%g at (%g, %g) is empty or outside the %dx%d picture",
+        crop_x.length, crop_y.length, crop_x.start, crop_y.start, input->width, input->height);
+
+  op->samplings[slot] = (FusionSampling){
+      window.from,
+      axis_between(crop_x, picture_x, directions[resize->direction].flip_x, input->width),
+      axis_between(crop_y, picture_y, directions[resize->direction].flip_y, input->height)};
+  if (valid)
+    op->boxes[slot] = (FusionBox){first_centre_from(across.start, resize->width),
+                                  first_centre_from(down.start, resize->height),
+                                  first_centre_from(across.start + across.length, resize->width),
+                                  first_centre_from(down.start + down.length, resize->height)};
+  return TRUE;
+}
+
+static gboolean moves_whole_pixels(const FusionAxis *axis) {
+  return fabs(axis->step) == 1 && axis->origin == floor(axis->origin);
+}
+
+static gboolean is_unmoved(const FusionAxis *axis) {
+  return axis->step == 1 && axis->origin == 0;
+}
+
+static void classify(ResizeOp *resize) {
+  FusionOp *op = &resize->op;
+  gboolean unmoved = !resize->warp.transpose && fusion_picture_equal(&op->input, &op->output);
+  resize->warp.resizes = op->input.slots != op->output.slots;
+  for (int s = 0; s < op->output.slots; s++) {
+    const FusionSampling *sampling = &resize->samplings[s];
+    const FusionBox *box = &resize->boxes[s];
+    resize->warp.resizes |= !moves_whole_pixels(&sampling->x) || !moves_whole_pixels(&sampling->y);
+    resize->has_border |=
+        box->x1 - box->x0 < op->output.width || box->y1 - box->y0 < op->output.height;
+    unmoved =
+        unmoved && sampling->from == s && is_unmoved(&sampling->x) && is_unmoved(&sampling->y);
+  }
+  op->keeps_grids = !resize->warp.resizes && !resize->has_border;
+  op->keeps_values = op->keeps_grids && unmoved;
+}
+
+FusionOp *fusion_op_new_resize(const FusionPicture *input, const FusionResize *resize,
+                               GError **error) {
+  g_return_val_if_fail(resize->direction < G_N_ELEMENTS(directions), NULL);
+  FusionPicture output = *input;
+  output.width = resize->width;
+  output.height = resize->height;
+  output.slots = resize->n_windows;
+  if (!fusion_picture_check(&output, error))
+    return NULL;
+
+  gsize tables = output.slots * (sizeof(FusionSampling) + sizeof(FusionBox));
+  ResizeOp *op = fusion_op_alloc(&resize_class, sizeof *op + tables, input, &output);
+  op->boxes = (FusionBox *)(op->samplings + output.slots);
+  op->warp =
+      (FusionWarp){directions[resize->direction].transpose, op->samplings, .method = resize->method,
+                   .antialias = !!resize->antialias, .may_move = !!resize->may_move};
+  op->may_pad = resize->may_move && resize->may_pad;
+  for (int s = 0; s < output.slots; s++) {
+    if (!place_window(op, resize, s, error)) {
+      fusion_op_unref(&op->op);
+      return NULL;
+    }
+  }
+  classify(op);
+  fusion_color_from_argb(input, resize->border_color, op->border_color);
+  return &op->op;
+}

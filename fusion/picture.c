@@ -1,0 +1,93 @@
+#include "fusion/picture.h"
+
+GQuark fusion_error_quark(void) {
+  return g_quark_from_static_string("fusion-error");
+}
+
+gboolean fusion_picture_equal(const FusionPicture *a, const FusionPicture *b) {
+  const FusionFormat *format = a->format;
+  return format == b->format && a->width == b->width && a->height == b->height &&
+         a->slots == b->slots &&
+         (format->layout != FUSION_VIDEO || !a->full_range == !b->full_range) &&
+         (format->family != FUSION_YUV || a->matrix == b->matrix) &&
+         (!format->chroma_shift_x || !a->cosited_x == !b->cosited_x) &&
+         (!format->chroma_shift_y || !a->cosited_y == !b->cosited_y);
+}
+
+gboolean fusion_picture_check(const FusionPicture *picture, GError **error) {
+  if (picture->width < 1 || picture->height < 1 || picture->width > FUSION_MAX_SIDE ||
+      picture->height > FUSION_MAX_SIDE) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
+                "a picture of %dx%d is outside the limit of 1 to %d pixels a side", picture->width,
+                picture->height, FUSION_MAX_SIDE);
+    return FALSE;
+  }
+  if (picture->slots < 1 || picture->slots > FUSION_MAX_SLOTS) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
+                "a batch of %d is outside the limit of 1 to %d slots", picture->slots,
+                FUSION_MAX_SLOTS);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fusion_picture_check_storable(const FusionPicture *picture, GError **error) {
+  if (!fusion_picture_check(picture, error))
+    return FALSE;
+  guint64 size = fusion_picture_dense_size(picture);
+  if (size > FUSION_MAX_BYTES) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
+                "%d slots of %dx%d %s take %" G_GUINT64_FORMAT
+                " bytes, over the limit of 2 GiB a buffer",
+                picture->slots, picture->width, picture->height, picture->format->name, size);
+    return FALSE;
+  }
+  if (picture->slots > 1 && picture->format->chroma_shift_y && picture->height % 2) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_SETTING,
+                "height: a 4:2:0 batch (%s) cannot be stored with the odd slot height %d; use an "
+                "even height, or convert it first",
+                picture->format->name, picture->height);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+static int subsampled(int size, int channel, int shift) {
+  return channel == 0 ? size : (size + (1 << shift) - 1) >> shift;
+}
+
+gsize fusion_picture_row_bytes(const FusionPicture *picture, int plane) {
+  const FusionFormat *format = picture->format;
+  gsize samples = 0;
+  for (int c = 0; c < format->channels; c++) {
+    gsize width = subsampled(picture->width, c, format->chroma_shift_x);
+    if (format->components[c].plane == plane)
+      samples = MAX(samples, width * format->components[c].step);
+  }
+  return samples * fusion_sample_size(format->sample);
+}
+
+int fusion_picture_rows(const FusionPicture *picture, int plane) {
+  const FusionFormat *format = picture->format;
+  return subsampled(picture->height, format->components[0].plane != plane, format->chroma_shift_y);
+}
+
+guint64 fusion_picture_dense_size(const FusionPicture *picture) {
+  guint64 size = 0;
+  for (int plane = 0; plane < picture->format->planes; plane++)
+    size += (guint64)fusion_picture_row_bytes(picture, plane) * fusion_picture_rows(picture, plane);
+  return size * picture->slots;
+}
+
+FusionImage fusion_image_dense(const FusionPicture *picture, FusionMemory memory, void *data) {
+  FusionImage image = {.memory = memory};
+  gsize slot_size = fusion_picture_dense_size(picture) / picture->slots;
+  gsize offset = 0;
+  for (int plane = 0; plane < picture->format->planes; plane++) {
+    image.data[plane] = (guint8 *)data + offset;
+    image.stride[plane] = fusion_picture_row_bytes(picture, plane);
+    image.slot_stride[plane] = slot_size;
+    offset += image.stride[plane] * fusion_picture_rows(picture, plane);
+  }
+  return image;
+}

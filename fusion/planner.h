@@ -1,0 +1,63 @@
+/* The planner: turns a fused Read into a graph, backwards from what is stored and measured. Each
+ * operation is asked for some channels through a view, and asks the one before it in turn. */
+#pragma once
+
+#include "fusion/runner.h"
+#include "fusion/view.h"
+
+typedef struct FusionPlanner FusionPlanner;
+typedef struct FusionStep FusionStep;
+
+/* Maps that wait for a node, innermost first. They act before the view does. */
+typedef struct FusionPending FusionPending;
+struct FusionPending {
+  const FusionAffineNode *map;
+  FusionChannels from, to;
+  const FusionPending *next;
+};
+
+typedef struct {
+  FusionChannels channels;
+  FusionView view;
+  const FusionPending *pending;
+} FusionDemand;
+
+enum { FUSION_LUMA = 1, FUSION_CHROMA = 6 };
+
+/* An operation at its place in the chain. */
+struct FusionStep {
+  FusionPlanner *planner;
+  const FusionOp *op;
+  FusionStep *back;
+  gboolean split_chroma; /* chroma is still on the source's subsampled grid */
+  FusionNode *whole[1 << FUSION_MAX_CHANNELS];
+};
+
+struct FusionPlanner {
+  FusionBuilder builder;
+  gboolean use_hints;
+  FusionStep *steps;
+  guint n_steps;
+  FusionGraph graph;
+};
+
+/* Starts a graph with no outputs for `chain`, which must outlive it. */
+void fusion_planner_begin(FusionPlanner *planner, FusionOp *chain);
+/* The outputs that hold a step's picture as it would be stored: one, or luma and chroma. An equal
+ * output that is written and has no tap yet is shared. */
+int fusion_planner_add_picture(FusionStep *step, FusionOutput *outputs[2]);
+/* A float output on the step's full grid. */
+FusionOutput *fusion_planner_add_values(FusionStep *step, FusionNode *node);
+void fusion_planner_clear(FusionPlanner *planner);
+
+/* For operations */
+
+FusionNode *fusion_step_demand(FusionStep *step, const FusionDemand *demand);
+/* The step's whole picture, on the full grid. */
+FusionNode *fusion_step_whole(FusionStep *step, FusionChannels channels);
+FusionNode *fusion_demand_apply_pending(FusionStep *step, const FusionDemand *demand,
+                                        FusionNode *node);
+/* Meets `demand` from a node that holds the step's whole picture on `grid`. */
+FusionNode *fusion_demand_meet(FusionStep *step, const FusionDemand *demand, FusionNode *node,
+                               FusionGrid grid);
+FusionPacking fusion_packing(const FusionFormat *format, FusionChannels channels);

@@ -1,0 +1,181 @@
+#include "fusion/runner.h"
+
+#include "fusion/backend.h"
+#include "fusion/describe.h"
+#include "fusion/history.h"
+#include "fusion/op-class.h"
+#include "fusion/ops/measure.h"
+
+struct FusionRunner {
+  FusionBackend *backend;
+
+  /* The last job's plan, which a steady frame uses as it is. */
+  FusionOp *chain;
+  gboolean writes;
+  guint n_probes;
+  FusionProbe *probes; /* `op` is NULL in those left out */
+  FusionPlanner planner;
+  gboolean graph_changed; /* since the back end last took it */
+
+  FusionDescription description;
+  gboolean description_changed;
+  char *remark, *full_description;
+  guint launches;
+};
+
+static FusionRunner *new_runner(FusionBackend *backend) {
+  if (!backend)
+    return NULL;
+  FusionRunner *runner = g_new0(FusionRunner, 1);
+  runner->backend = backend;
+  runner->planner.use_hints = backend->compiles;
+  return runner;
+}
+
+FusionRunner *fusion_runner_new_cpu(void) {
+  return new_runner(fusion_cpu_backend_new());
+}
+
+FusionRunner *fusion_runner_new_cuda(FusionCudaContext *context, GError **error) {
+  return new_runner(fusion_cuda_backend_new(context, error));
+}
+
+void fusion_runner_free(FusionRunner *runner) {
+  if (!runner)
+    return;
+  runner->backend->free(runner->backend);
+  g_clear_pointer(&runner->chain, fusion_op_unref);
+  fusion_planner_clear(&runner->planner);
+  fusion_description_clear(&runner->description);
+  g_free(runner->remark);
+  g_free(runner->full_description);
+  g_free(runner);
+}
+
+static gboolean wants_measure(const FusionJob *job, guint index) {
+  return job->readouts && job->readouts[index].stats;
+}
+
+static gboolean plan_serves(const FusionRunner *runner, const FusionJob *job) {
+  if (runner->chain != job->chain || runner->writes != (job->target != NULL))
+    return FALSE;
+  for (guint i = 0; i < runner->n_probes; i++)
+    if (wants_measure(job, i) != (runner->probes[i].op != NULL))
+      return FALSE;
+  return TRUE;
+}
+
+static void make_plan(FusionRunner *runner, const FusionJob *job) {
+  FusionPlanner *planner = &runner->planner;
+  fusion_op_ref(job->chain);
+  g_clear_pointer(&runner->chain, fusion_op_unref);
+  runner->chain = job->chain;
+  runner->writes = job->target != NULL;
+  fusion_planner_begin(planner, job->chain);
+
+  FusionOutput *written[2];
+  int n_written =
+      job->target ? fusion_planner_add_picture(&planner->steps[planner->n_steps - 1], written) : 0;
+  for (int i = 0; i < n_written; i++)
+    written[i]->write = TRUE;
+
+  runner->probes =
+      fusion_arena_new(&planner->builder.arena, FusionProbe, fusion_op_n_measures(job->chain));
+  runner->n_probes = 0;
+  for (guint i = 0; i < planner->n_steps; i++) {
+    if (fusion_op_kind(planner->steps[i].op) != FUSION_TAP)
+      continue;
+    if (wants_measure(job, runner->n_probes))
+      runner->probes[runner->n_probes] = fusion_measure_attach(&planner->steps[i]);
+    runner->n_probes++;
+  }
+  fusion_builder_finish(&planner->builder, &planner->graph);
+  runner->graph_changed = TRUE;
+  runner->description_changed |= fusion_description_update(&runner->description, &planner->graph);
+}
+
+static FusionOutput *saving_output(const FusionProbe *probe) {
+  return probe->luma && probe->luma->tap.fields & FUSION_TALLY_CHANGE ? probe->luma : NULL;
+}
+
+/* Returns how many probes are ready: all, unless there is an error. */
+static guint open_histories(FusionRunner *runner, const FusionJob *job, GError **error) {
+  for (guint i = 0; i < runner->n_probes; i++) {
+    FusionOutput *output = saving_output(&runner->probes[i]);
+    if (!output)
+      continue;
+    if (!job->readouts[i].history) {
+      fusion_refuse(error, "measures: motion needs a history to keep the previous frame in");
+      return i;
+    }
+    output->tap.saved =
+        fusion_history_open(job->readouts[i].history, runner->backend, output->node, error);
+    if (!output->tap.saved)
+      return i;
+  }
+  return runner->n_probes;
+}
+
+static void report_plan(FusionRunner *runner, FusionReport *report) {
+  const char *remark = runner->backend->remark;
+  report->plan_changed = runner->description_changed || runner->launches != report->launches ||
+                         g_strcmp0(remark, runner->remark) != 0;
+  if (report->plan_changed) {
+    g_free(runner->remark);
+    g_free(runner->full_description);
+    runner->remark = g_strdup(remark);
+    runner->full_description =
+        g_strconcat(runner->description.text->str, remark ? ". " : NULL, remark, NULL);
+    runner->launches = report->launches;
+    runner->description_changed = FALSE;
+  }
+  report->description = runner->full_description;
+}
+
+static gboolean execute(FusionRunner *runner, const FusionJob *job, gboolean finish,
+                        FusionReport *report, GError **error) {
+  FusionBackend *backend = runner->backend;
+  const FusionGraph *graph = &runner->planner.graph;
+  if (graph->n_passes == 0) {
+    report->finished = TRUE;
+    return TRUE;
+  }
+  gboolean done = backend->start(backend, graph, runner->graph_changed, job, report, error) &&
+                  (!finish || backend->finish(backend, graph, job, report, error));
+  runner->graph_changed = !done;
+  return done;
+}
+
+static gboolean run_job(FusionRunner *runner, const FusionJob *job, gboolean finish,
+                        FusionReport *report, GError **error) {
+  g_return_val_if_fail(fusion_op_kind(job->chain) == FUSION_READ, FALSE);
+  *report = (FusionReport){0};
+  if (!plan_serves(runner, job)) {
+    if (job->target && !fusion_picture_check_storable(&job->chain->output, error))
+      return FALSE;
+    make_plan(runner, job);
+  }
+
+  guint n_ready = open_histories(runner, job, error);
+  gboolean done = n_ready == runner->n_probes && execute(runner, job, finish, report, error);
+  for (guint i = 0; i < n_ready; i++) {
+    const FusionProbe *probe = &runner->probes[i];
+    gboolean has_previous_frame =
+        saving_output(probe) && fusion_history_close(job->readouts[i].history, done);
+    if (done && finish && probe->op)
+      fusion_measure_read(probe, has_previous_frame, &job->readouts[i]);
+  }
+  if (done)
+    report_plan(runner, report);
+  return done;
+}
+
+gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionReport *report,
+                           GError **error) {
+  return run_job(runner, job, TRUE, report, error);
+}
+
+gboolean fusion_runner_enqueue(FusionRunner *runner, const FusionJob *job, FusionReport *report,
+                               GError **error) {
+  return run_job(runner, job, FALSE, report, error);
+}

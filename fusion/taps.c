@@ -1,0 +1,87 @@
+#include "fusion/taps.h"
+
+#include <math.h>
+
+static double widening(const FusionResampleNode *resample, const FusionAxis *axis) {
+  return resample->antialias ? MAX(axis->step, 1.0) : 1.0;
+}
+
+static int lanczos_lobes(const FusionResampleNode *resample) {
+  return resample->antialias ? 3 : 4;
+}
+
+FusionSupport fusion_taps_support(const FusionResampleNode *resample, const FusionAxis *axis) {
+  double reach = 0.5;
+  if (resample->method == FUSION_AREA)
+    reach = (axis->step + 1) / 2;
+  else if (resample->method == FUSION_BILINEAR)
+    reach = widening(resample, axis);
+  else if (resample->method == FUSION_BICUBIC)
+    reach = 2 * widening(resample, axis);
+  else if (resample->method == FUSION_LANCZOS)
+    reach = lanczos_lobes(resample) * widening(resample, axis);
+  return (FusionSupport){reach, (int)ceil(2 * reach)};
+}
+
+static double cubic(double x, double a) {
+  if (x < 1)
+    return ((a + 2) * x - (a + 3)) * x * x + 1;
+  return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
+}
+
+static double lanczos(double x, int lobes) {
+  if (x < 1e-9)
+    return 1;
+  if (x >= lobes || x == floor(x))
+    return 0;
+  return lobes * sin(G_PI * x) * sin(G_PI * x / lobes) / (G_PI * G_PI * x * x);
+}
+
+static double weigh(const FusionResampleNode *resample, const FusionAxis *axis, double distance) {
+  double x = distance / widening(resample, axis);
+  switch (resample->method) {
+  case FUSION_BILINEAR:
+    return MAX(1 - x, 0);
+  case FUSION_BICUBIC:
+    return cubic(x, resample->antialias ? -0.5 : -0.75);
+  case FUSION_LANCZOS:
+    return lanczos(x, lanczos_lobes(resample));
+  case FUSION_AREA:
+    return CLAMP((axis->step + 1) / (2 * MIN(axis->step, 1)) - distance / MIN(axis->step, 1), 0, 1);
+  default:
+    return 1;
+  }
+}
+
+int fusion_taps_weights(const FusionResampleNode *resample, const FusionAxis *axis, int index,
+                        int *start, float *weights) {
+  FusionSupport support = fusion_taps_support(resample, axis);
+  double centre = axis->origin + index * axis->step;
+  int begin = (int)floor(centre - support.reach) + 1;
+  int end = begin + support.count - 1;
+  int first = CLAMP(begin, axis->first, axis->last);
+  int last = CLAMP(end, axis->first, axis->last);
+  int count = last - first + 1;
+  for (int i = 0; i < count; i++)
+    weights[i] = 0;
+
+  if (resample->antialias || resample->method == FUSION_AREA) {
+    begin = MAX(begin, axis->first);
+    end = MIN(end, axis->last);
+  }
+  double total = 0;
+  for (int tap = begin; tap <= end; tap++) {
+    double weight = weigh(resample, axis, fabs(tap - centre));
+    weights[CLAMP(tap, first, last) - first] += (float)weight;
+    total += weight;
+  }
+  if (total < 1e-6) {
+    *start = centre < first ? first : last;
+    weights[0] = 1;
+    return 1;
+  }
+  for (int i = 0; i < count; i++)
+    weights[i] = (float)(weights[i] / total);
+  *start = first;
+  return count;
+}

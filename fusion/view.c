@@ -1,0 +1,203 @@
+#include "fusion/view.h"
+
+#include <math.h>
+
+/* Far above the error of a position, and far below the distance of any other from halfway. */
+#define TIE_BREAK (1.0 / (1 << 18))
+
+FusionGrid fusion_grid_of_chroma(const FusionPicture *picture, int left, int top) {
+  int shift_x = picture->format->chroma_shift_x, shift_y = picture->format->chroma_shift_y;
+  return (FusionGrid){{shift_x, shift_x && picture->cosited_x, left & ((1 << shift_x) - 1)},
+                      {shift_y, shift_y && picture->cosited_y, top & ((1 << shift_y) - 1)}};
+}
+
+int fusion_grid_samples(const FusionGridAxis *axis, int pixels) {
+  return ((pixels - 1 + axis->parity) >> axis->shift) + 1;
+}
+
+/* The pixel position of the first sample. */
+static double site(const FusionGridAxis *axis) {
+  return (axis->cosited ? 0 : ((1 << axis->shift) - 1) / 2.0) - axis->parity;
+}
+
+FusionView fusion_view_whole(FusionBuilder *builder, const FusionPicture *picture,
+                             FusionGrid grid) {
+  FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, picture->slots);
+  for (int s = 0; s < picture->slots; s++)
+    samplings[s] =
+        (FusionSampling){s, {0, 1, 0, picture->width - 1}, {0, 1, 0, picture->height - 1}};
+  return (FusionView){.width = fusion_grid_samples(&grid.x, picture->width),
+                      .height = fusion_grid_samples(&grid.y, picture->height),
+                      .slots = picture->slots,
+                      .grid = grid,
+                      .samplings = samplings,
+                      .method = FUSION_BILINEAR,
+                      .antialias = TRUE,
+                      .tie_x = 1,
+                      .tie_y = 1};
+}
+
+static FusionAxis axis_through(const FusionAxis *view, const FusionAxis *warp, gboolean resizes) {
+  FusionAxis axis = {warp->origin + warp->step * view->origin, warp->step * view->step, warp->first,
+                     warp->last};
+  if (resizes)
+    return axis;
+  int a = (int)(warp->origin + warp->step * view->first);
+  int b = (int)(warp->origin + warp->step * view->last);
+  axis.first = CLAMP(MIN(a, b), warp->first, warp->last);
+  axis.last = CLAMP(MAX(a, b), warp->first, warp->last);
+  return axis;
+}
+
+static int sign(double value) {
+  return value < 0 ? -1 : 1;
+}
+
+FusionView fusion_view_through(FusionBuilder *builder, const FusionView *view,
+                               const FusionWarp *warp) {
+  FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, view->slots);
+  for (int s = 0; s < view->slots; s++) {
+    const FusionSampling *outer = &view->samplings[s], *inner = &warp->samplings[outer->from];
+    samplings[s].from = inner->from;
+    samplings[s].x =
+        axis_through(warp->transpose ? &outer->y : &outer->x, &inner->x, warp->resizes);
+    samplings[s].y =
+        axis_through(warp->transpose ? &outer->x : &outer->y, &inner->y, warp->resizes);
+  }
+  FusionView result = *view;
+  result.samplings = samplings;
+  result.transpose = !view->transpose != !warp->transpose;
+  result.may_move |= warp->may_move;
+  result.tie_x = sign(warp->samplings[0].x.step);
+  result.tie_y = sign(warp->samplings[0].y.step);
+  if (warp->resizes) {
+    result.resizes = TRUE;
+    result.method = warp->method;
+    result.antialias = warp->antialias;
+  } else {
+    result.tie_x *= warp->transpose ? view->tie_y : view->tie_x;
+    result.tie_y *= warp->transpose ? view->tie_x : view->tie_y;
+  }
+  return result;
+}
+
+/* The samples whose first pixel shows one of the picture's pixels `begin` ... `end` - 1. */
+static void span_seen(const FusionAxis *axis, int shift, int size, int begin, int end, int *from,
+                      int *to) {
+  int origin = (int)axis->origin, round_up = (1 << shift) - 1;
+  int low = axis->step > 0 ? begin - origin : origin - end + 1;
+  *from = CLAMP((low + round_up) >> shift, 0, size);
+  *to = CLAMP((low + end - begin + round_up) >> shift, *from, size);
+}
+
+const FusionBox *fusion_view_boxes(FusionBuilder *builder, const FusionView *view,
+                                   const FusionBox *boxes) {
+  FusionBox *seen = fusion_arena_new(&builder->arena, FusionBox, view->slots);
+  for (int s = 0; s < view->slots; s++) {
+    const FusionSampling *sampling = &view->samplings[s];
+    FusionBox box = boxes[sampling->from];
+    if (view->transpose)
+      box = (FusionBox){box.y0, box.x0, box.y1, box.x1};
+    span_seen(view->transpose ? &sampling->y : &sampling->x, view->grid.x.shift, view->width,
+              box.x0, box.x1, &seen[s].x0, &seen[s].x1);
+    span_seen(view->transpose ? &sampling->x : &sampling->y, view->grid.y.shift, view->height,
+              box.y0, box.y1, &seen[s].y0, &seen[s].y1);
+  }
+  return seen;
+}
+
+/* One of the node's axes, and the result's axis that follows it. */
+typedef struct {
+  FusionGridAxis have, want;
+  int have_size, want_size;
+  gboolean same_grid; /* stored and wanted chroma are labelled alike, and nothing resizes */
+} AxisTask;
+
+/* Whether the result's first sample covers the same pixels as one of the node's. */
+static gboolean starts_on_block(const AxisTask *task, const FusionAxis *pixels) {
+  int first = (int)pixels->origin + task->have.parity, mask = (1 << task->have.shift) - 1;
+  if (pixels->step > 0)
+    return (first & mask) == 0;
+  return (first & mask) == mask || first >> task->have.shift == task->have_size - 1;
+}
+
+/* From pixels to the samples of the two grids, with the step made positive. */
+static FusionAxis axis_in_samples(const AxisTask *task, const FusionAxis *pixels) {
+  const FusionGridAxis *have = &task->have;
+  double spacing = 1 << have->shift;
+  int margin = have->shift > 0;
+  FusionAxis axis = {
+      (pixels->origin + pixels->step * site(&task->want) - site(have)) / spacing,
+      pixels->step * (1 << task->want.shift) / spacing,
+      MAX(((pixels->first + have->parity) >> have->shift) - margin, 0),
+      MIN(((pixels->last + have->parity) >> have->shift) + margin, task->have_size - 1)};
+  if (task->same_grid && starts_on_block(task, pixels))
+    axis.origin = ((int)pixels->origin + have->parity) >> have->shift;
+  if (axis.step < 0) {
+    axis.origin += axis.step * (task->want_size - 1);
+    axis.step = -axis.step;
+  }
+  return axis;
+}
+
+static gboolean is_shift(const FusionAxis *axis) {
+  return axis->step == 1 && axis->origin == floor(axis->origin);
+}
+
+static gboolean same_labels(const FusionGridAxis *a, const FusionGridAxis *b) {
+  return a->shift == b->shift && a->cosited == b->cosited;
+}
+
+/* Flips and turns `node`, whose slots are the view's; or with `shifts`, picks them from it too. */
+static FusionNode *build_move(FusionBuilder *builder, const FusionView *view, FusionNode *node,
+                              const FusionSampling *shifts) {
+  FusionShift *table = fusion_arena_new(&builder->arena, FusionShift, view->slots);
+  FusionNode draft = fusion_draft(FUSION_NODE_MOVE, node);
+  draft.width = view->width;
+  draft.height = view->height;
+  draft.slots = view->slots;
+  draft.move = (FusionMoveNode){view->transpose, view->samplings[0].x.step < 0,
+                                view->samplings[0].y.step < 0, table};
+  for (int s = 0; s < view->slots; s++) {
+    table[s] = shifts
+                   ? (FusionShift){shifts[s].from, (int)shifts[s].x.origin, (int)shifts[s].y.origin}
+                   : (FusionShift){s};
+    table[s].x += draft.move.flip_x ? (view->transpose ? view->height : view->width) - 1 : 0;
+    table[s].y += draft.move.flip_y ? (view->transpose ? view->width : view->height) - 1 : 0;
+  }
+  return fusion_build(builder, &draft);
+}
+
+FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node,
+                              FusionGrid grid) {
+  gboolean turned = view->transpose;
+  gboolean same_grid = !view->resizes && same_labels(&grid.x, &view->grid.x) &&
+                       same_labels(&grid.y, &view->grid.y) &&
+                       (!turned || grid.x.shift == grid.y.shift);
+  AxisTask x = {grid.x, turned ? view->grid.y : view->grid.x, node->width,
+                turned ? view->height : view->width, same_grid};
+  AxisTask y = {grid.y, turned ? view->grid.x : view->grid.y, node->height,
+                turned ? view->width : view->height, same_grid};
+
+  FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, view->slots);
+  gboolean only_shifts = !view->may_move;
+  for (int s = 0; s < view->slots; s++) {
+    const FusionSampling *pixels = &view->samplings[s];
+    samplings[s] = (FusionSampling){pixels->from, axis_in_samples(&x, &pixels->x),
+                                    axis_in_samples(&y, &pixels->y)};
+    only_shifts = only_shifts && is_shift(&samplings[s].x) && is_shift(&samplings[s].y);
+  }
+  if (only_shifts)
+    return build_move(builder, view, node, samplings);
+
+  for (int s = 0; view->method == FUSION_NEAREST && s < view->slots; s++) {
+    samplings[s].x.origin += view->tie_x * TIE_BREAK;
+    samplings[s].y.origin += view->tie_y * TIE_BREAK;
+  }
+  FusionNode draft = fusion_draft(FUSION_NODE_RESAMPLE, node);
+  draft.width = x.want_size;
+  draft.height = y.want_size;
+  draft.slots = view->slots;
+  draft.resample = (FusionResampleNode){view->method, view->antialias, view->may_move, samplings};
+  return build_move(builder, view, fusion_build(builder, &draft), NULL);
+}
