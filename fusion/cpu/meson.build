@@ -1,1 +1,12 @@
-cpu_backend_sources = []
+cpu_backend_sources = files(
+  'arithmetic.c',
+  'backend.c',
+  'geometry.c',
+  'program.c',
+  'resample.c',
+  'sink.c',
+  'step.c',
+  'tally.c',
+  'threads.c',
+  'weights.c',
+)

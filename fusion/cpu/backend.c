@@ -1,0 +1,254 @@
+/* The CPU back end: cuts each pass into tiles and shares them among threads. The tiles depend on
+ * the graph alone, so neither pixels nor sums depend on the number of threads. */
+#include "fusion/backend.h"
+#include "fusion/cpu/program.h"
+#include "fusion/cpu/threads.h"
+
+#include <math.h>
+#include <string.h>
+
+/* What a tile's rings should fit in: part of a second-level cache. */
+#define RING_BYTES (256 * 1024)
+#define COLUMN_UNIT 64
+#define BAND_UNIT 16
+#define TILES_PER_PASS 256
+/* Waking a thread pays from about this much of program_work(). */
+#define WORK_PER_THREAD 1e6
+#define MOST_CHOSEN_THREADS 8
+
+/* A pass's tiles are numbered down each column, column by column, slot by slot. */
+typedef struct {
+  int tile_width, tile_height, columns, bands;
+  int first_tile, n_tiles;
+  int parts_per_tile;
+  gsize first_part;
+} Grid;
+
+typedef struct {
+  FusionBackend backend;
+  CpuKernels kernels;
+  GError *level_error;
+  int processors;
+
+  const FusionGraph *graph;
+  Program *programs[THREADS_MAX];
+  int n_built;
+  GArray *grids;
+  GArray *parts; /* FusionTally: [pass][tile][tapped output][channel] */
+  int n_tiles, n_threads;
+  int next_tile; /* atomic */
+} CpuBackend;
+
+static int divide_up(int value, int divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+static Grid *grid_at(const CpuBackend *self, int pass) {
+  return &g_array_index(self->grids, Grid, pass);
+}
+
+static FusionTally *parts_of(const CpuBackend *self, const Grid *grid, int tile) {
+  if (grid->parts_per_tile == 0)
+    return NULL;
+  return &g_array_index(self->parts, FusionTally,
+                        grid->first_part + (gsize)tile * grid->parts_per_tile);
+}
+
+static Grid cut_pass(const FusionPass *pass, double bytes_per_column) {
+  Grid grid = {0};
+  int widest = (int)fmin(fmax(RING_BYTES / (bytes_per_column + 1), 4 * COLUMN_UNIT), pass->width);
+  grid.tile_width = round_up(divide_up(pass->width, divide_up(pass->width, widest)), COLUMN_UNIT);
+  grid.columns = divide_up(pass->width, grid.tile_width);
+  int bands = divide_up(TILES_PER_PASS, grid.columns * pass->slots);
+  grid.tile_height = round_up(divide_up(pass->height, bands), BAND_UNIT);
+  grid.bands = divide_up(pass->height, grid.tile_height);
+  grid.n_tiles = grid.bands * grid.columns * pass->slots;
+  for (int i = 0; i < pass->n_outputs; i++)
+    if (pass->outputs[i]->tap.fields)
+      grid.parts_per_tile += pass->outputs[i]->node->channels;
+  return grid;
+}
+
+static void cut_graph(CpuBackend *self) {
+  gsize n_parts = 0;
+  self->n_tiles = 0;
+  g_array_set_size(self->grids, self->graph->n_passes);
+  for (int p = 0; p < self->graph->n_passes; p++) {
+    Grid *grid = grid_at(self, p);
+    *grid = cut_pass(&self->graph->passes[p], program_bytes_per_column(self->programs[0], p));
+    grid->first_tile = self->n_tiles;
+    grid->first_part = n_parts;
+    self->n_tiles += grid->n_tiles;
+    n_parts += (gsize)grid->n_tiles * grid->parts_per_tile;
+  }
+  g_array_set_size(self->parts, n_parts);
+}
+
+static void run_tile(CpuBackend *self, Program *program, int index) {
+  Tile tile = {0};
+  while (index >= grid_at(self, tile.pass)->n_tiles)
+    index -= grid_at(self, tile.pass++)->n_tiles;
+  const Grid *grid = grid_at(self, tile.pass);
+  const FusionPass *pass = &self->graph->passes[tile.pass];
+  tile.slot = index / grid->bands / grid->columns;
+  tile.span.x0 = index / grid->bands % grid->columns * grid->tile_width;
+  tile.span.x1 = MIN(tile.span.x0 + grid->tile_width, pass->width);
+  tile.y0 = index % grid->bands * grid->tile_height;
+  tile.y1 = MIN(tile.y0 + grid->tile_height, pass->height);
+  program_run(program, &tile, parts_of(self, grid, index));
+}
+
+/* Long runs of tiles first, which share their rings, and short ones last, to end together. */
+static void take_tiles(void *data, int thread) {
+  CpuBackend *self = data;
+  for (;;) {
+    int left = self->n_tiles - g_atomic_int_get(&self->next_tile);
+    int count = MAX(1, left / (3 * self->n_threads - 2));
+    int first = g_atomic_int_add(&self->next_tile, count);
+    if (first >= self->n_tiles)
+      return;
+    for (int i = first; i < MIN(first + count, self->n_tiles); i++)
+      run_tile(self, self->programs[thread], i);
+  }
+}
+
+static gboolean build_programs(CpuBackend *self, int count, GError **error) {
+  for (; self->n_built < count; self->n_built++) {
+    Program **program = &self->programs[self->n_built];
+    if (!*program)
+      *program = program_new(&self->kernels);
+    if (!program_build(*program, self->graph, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static int choose_threads(const CpuBackend *self, guint asked) {
+  double count = asked;
+  if (asked == 0)
+    count = fmin(program_work(self->programs[0]) / WORK_PER_THREAD,
+                 MIN(self->processors, MOST_CHOSEN_THREADS));
+  return (int)fmax(1, fmin(count, MIN(self->n_tiles, THREADS_MAX)));
+}
+
+static void clear_histograms(const FusionPass *pass) {
+  for (int i = 0; i < pass->n_outputs; i++) {
+    const FusionOutput *output = pass->outputs[i];
+    if (output->tap.fields & FUSION_TALLY_HISTOGRAM)
+      memset(output->tap.histograms, 0,
+             sizeof(guint32) * CPU_BINS * output->node->channels * pass->slots);
+  }
+}
+
+static void merge_tallies(const CpuBackend *self, const FusionPass *pass, const Grid *grid) {
+  int tiles_per_slot = grid->bands * grid->columns;
+  for (int slot = 0; slot < pass->slots; slot++) {
+    const FusionTally *parts = parts_of(self, grid, slot * tiles_per_slot);
+    for (int i = 0; i < pass->n_outputs; i++) {
+      const FusionOutput *output = pass->outputs[i];
+      for (int c = 0; output->tap.fields && c < output->node->channels; c++)
+        output->tap.tallies[slot * output->node->channels + c] =
+            tally_merge(parts++, tiles_per_slot, grid->parts_per_tile);
+    }
+  }
+}
+
+static gboolean prepare(CpuBackend *self, const FusionGraph *graph, GError **error) {
+  if (self->level_error) {
+    g_propagate_error(error, g_error_copy(self->level_error));
+    return FALSE;
+  }
+  self->graph = graph;
+  self->n_built = 0;
+  if (!build_programs(self, 1, error))
+    return FALSE;
+  cut_graph(self);
+  return TRUE;
+}
+
+static gboolean cpu_start(FusionBackend *backend, const FusionGraph *graph, gboolean graph_changed,
+                          const FusionJob *job, FusionReport *report, GError **error) {
+  CpuBackend *self = (CpuBackend *)backend;
+  if (graph_changed && !prepare(self, graph, error))
+    return FALSE;
+  self->n_threads = choose_threads(self, job->n_threads);
+  if (!build_programs(self, self->n_threads, error))
+    return FALSE;
+  for (int i = 0; i < self->n_threads; i++)
+    program_begin_frame(self->programs[i], job);
+  for (int p = 0; p < graph->n_passes; p++)
+    clear_histograms(&graph->passes[p]);
+  self->next_tile = 0;
+  threads_run(take_tiles, self, self->n_threads);
+  report->launches = 1;
+  report->compiles = 0;
+  return TRUE;
+}
+
+static gboolean cpu_finish(FusionBackend *backend, const FusionGraph *graph, const FusionJob *job,
+                           FusionReport *report, GError **error) {
+  const CpuBackend *self = (CpuBackend *)backend;
+  for (int p = 0; p < graph->n_passes; p++)
+    merge_tallies(self, &graph->passes[p], grid_at(self, p));
+  report->finished = TRUE;
+  return TRUE;
+}
+
+static void free_block(FusionBlock *block) {
+  g_free(block->data);
+  g_free(block);
+}
+
+static FusionBlock *cpu_new_block(FusionBackend *backend, gsize size, GError **error) {
+  void *data = g_try_malloc0(MAX(size, 1));
+  if (!data) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_MEMORY,
+                "out of host memory for %" G_GSIZE_FORMAT " bytes", size);
+    return NULL;
+  }
+  FusionBlock *block = g_new(FusionBlock, 1);
+  *block = (FusionBlock){data, free_block};
+  return block;
+}
+
+static void cpu_free(FusionBackend *backend) {
+  CpuBackend *self = (CpuBackend *)backend;
+  for (int i = 0; i < THREADS_MAX && self->programs[i]; i++)
+    program_free(self->programs[i]);
+  g_array_unref(self->grids);
+  g_array_unref(self->parts);
+  g_clear_error(&self->level_error);
+  g_free(self);
+  threads_unref();
+}
+
+static CpuLevel choose_level(GError **error) {
+  const char *cap = g_getenv("GST_FUSED_CPU");
+  CpuLevel best = cpu_best_level();
+  if (!cap || !*cap)
+    return best;
+  for (CpuLevel level = CPU_BASELINE; level < CPU_N_LEVELS; level++)
+    if (strcmp(cap, cpu_level_name(level)) == 0)
+      return MIN(level, best);
+  g_set_error(error, FUSION_ERROR, FUSION_ERROR_SETTING,
+              "GST_FUSED_CPU is \"%s\", but must be baseline, avx2 or avx512", cap);
+  return CPU_BASELINE;
+}
+
+FusionBackend *fusion_cpu_backend_new(void) {
+  static const char host_memory;
+  CpuBackend *self = g_new0(CpuBackend, 1);
+  CpuLevel level = choose_level(&self->level_error);
+  self->backend = (FusionBackend){.address_space = &host_memory,
+                                  .remark = cpu_level_name(level),
+                                  .start = cpu_start,
+                                  .finish = cpu_finish,
+                                  .new_block = cpu_new_block,
+                                  .free = cpu_free};
+  cpu_kernels_init(&self->kernels, level);
+  self->processors = threads_available();
+  self->grids = g_array_new(FALSE, FALSE, sizeof(Grid));
+  self->parts = g_array_new(FALSE, FALSE, sizeof(FusionTally));
+  threads_ref();
+  return &self->backend;
+}

@@ -1,0 +1,109 @@
+/* The two halves of a resampling node, which may come in either order. */
+#include "fusion/cpu/weights.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* Only the half that comes first changes the slot. */
+static int input_slot(const Step *step) {
+  gboolean second = step->n_inputs > 0 && step->inputs[0]->node == step->node;
+  return second ? step->slot : step->node->resample.samplings[step->slot].from;
+}
+
+static void vertical_reserve(Step *step, Arena *arena) {
+  step->resample.cache = weight_cache_new(step->node, FALSE, arena);
+}
+
+static void vertical_bind(Step *step) {
+  step->resample.weights = weight_cache_get(step->resample.cache, step->slot);
+  if (step->n_inputs > 0)
+    step_demand(step->inputs[0], input_slot(step), step->span);
+}
+
+/* Sets `row` to, or with `adds` adds to it, the weighted sum of `count` input rows from `y`. */
+static void vertical_batch(Step *step, Row *row, int y, const float *weights, int count,
+                           gboolean adds) {
+  Row *held[VERTICAL_BATCH];
+  const float *terms[1 + VERTICAL_BATCH];
+  float factors[1 + VERTICAL_BATCH] = {1};
+  for (int k = 0; k < count; k++) {
+    held[k] = step_pull(step->inputs[0], y + k);
+    factors[1 + k] = weights[k];
+  }
+  CpuMix mix = {terms + !adds, factors + !adds, count + adds, -0.0F, 0};
+  for (int c = 0; c < step->channels; c++) {
+    float *out = row_at(row, c, step->span.x0);
+    terms[0] = out;
+    for (int k = 0; k < count; k++)
+      terms[1 + k] = row_at(held[k], c, step->span.x0);
+    step->frame->kernels->mix(out, &mix, span_length(step->span));
+  }
+  for (int k = 0; k < count; k++)
+    row_release(held[k]);
+}
+
+static void vertical_fill(Step *step, Row *row, int y) {
+  const Weights *weights = step->resample.weights;
+  const float *values = weights->values + (gsize)y * weights->stride;
+  int start = weights->starts[y], count = weights->counts[y];
+  if (step->n_inputs == 0) {
+    step_load(step, row, step->node->inputs[0], input_slot(step), start, values, count);
+    return;
+  }
+  for (int k = 0; k < count; k += VERTICAL_BATCH)
+    vertical_batch(step, row, start + k, values + k, MIN(count - k, VERTICAL_BATCH), k > 0);
+}
+
+const StepKind vertical_step = {vertical_reserve, vertical_bind, vertical_fill};
+
+static void horizontal_reserve(Step *step, Arena *arena) {
+  step->resample.cache = weight_cache_new(step->node, TRUE, arena);
+}
+
+static void horizontal_bind(Step *step) {
+  const Weights *weights = weight_cache_get(step->resample.cache, step->slot);
+  step->resample.weights = weights;
+  step->span.x0 -= step->span.x0 % CPU_GROUP;
+  Span needed = {G_MAXINT, 0};
+  for (int x = step->span.x0; x < round_up(step->span.x1, CPU_GROUP); x++) {
+    needed.x0 = MIN(needed.x0, weights->taps.starts[x]);
+    needed.x1 = MAX(needed.x1, weights->taps.starts[x] + weights->taps.count);
+  }
+  needed.x1 = MIN(needed.x1, resample_axis(step->node, step->slot, TRUE)->last + 1);
+  step_demand(step->inputs[0], input_slot(step), needed);
+}
+
+/* The padding's weights of 0 would spread NaN and infinities further than the filter reaches. */
+static void redo_not_numbers(const Step *step, Row *row, const Row *in, int channel) {
+  const Weights *weights = step->resample.weights;
+  for (int x = step->span.x0; x < step->span.x1; x++) {
+    float *out = row_at(row, channel, x);
+    if (!isnan(*out))
+      continue;
+    const float *samples = row_at(in, channel, weights->starts[x]);
+    *out = 0;
+    for (int k = 0; k < weights->counts[x]; k++)
+      *out += weights->values[(gsize)x * weights->stride + k] * samples[k];
+  }
+}
+
+static void horizontal_fill(Step *step, Row *row, int y) {
+  const Weights *weights = step->resample.weights;
+  const FusionNode *input = step->node->inputs[0];
+  CpuTaps taps = weights->taps;
+  taps.starts += step->span.x0;
+  taps.weights += (gsize)step->span.x0 * taps.count;
+  Row *in = step_pull(step->inputs[0], y);
+  for (int c = 0; c < step->channels; c++) {
+    /* Padded windows may reach three samples into the slack. */
+    memset(row_at(in, c, step->inputs[0]->span.x1), 0, 3 * sizeof(float));
+    step->frame->kernels->resample[weights->shape](row_at(row, c, row->x0), row_at(in, c, in->x0),
+                                                   in->x0, &taps, span_length(step->span));
+    if (!(input->low[c] > -FLT_MAX && input->high[c] < FLT_MAX))
+      redo_not_numbers(step, row, in, c);
+  }
+  row_release(in);
+}
+
+const StepKind horizontal_step = {horizontal_reserve, horizontal_bind, horizontal_fill};

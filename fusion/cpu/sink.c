@@ -1,0 +1,105 @@
+#include "fusion/cpu/sink.h"
+
+static int channel_at(const FusionPacking *packing, int n_channels, int plane, int offset) {
+  for (int c = 0; c < n_channels; c++)
+    if (packing->components[c].plane == plane && packing->components[c].offset == offset)
+      return c;
+  return -1;
+}
+
+static void find_bundles(Sink *sink) {
+  const FusionPacking *packing = &sink->output->packing;
+  int n_channels = sink->output->node->channels + (packing->has_filler ? 1 : 0);
+  for (int first = 0; first < n_channels; first++) {
+    FusionComponent at = packing->components[first];
+    if (channel_at(packing, n_channels, at.plane, at.offset - 1) >= 0)
+      continue;
+    Bundle *bundle = &sink->bundles[sink->n_bundles++];
+    for (int c = first; c >= 0; c = channel_at(packing, n_channels, at.plane, ++at.offset))
+      bundle->channels[bundle->n_channels++] = c;
+  }
+}
+
+static Run run_of(const Sink *sink, int channel, int y) {
+  return (Run){sink->slot, channel, sink->span.x0, y, span_length(sink->span)};
+}
+
+static void store_bundle(const Sink *sink, const Bundle *bundle, const Row *row, int y) {
+  const FusionPacking *packing = &sink->output->packing;
+  const float *in[FUSION_MAX_CHANNELS];
+  for (int i = 0; i < bundle->n_channels; i++) {
+    int c = bundle->channels[i];
+    in[i] = c < sink->step->channels ? row_at(row, c, sink->span.x0) : NULL;
+  }
+  int first = bundle->channels[0];
+  CpuLayout layout = packing_layout(packing, first);
+  guint8 *out = packing_address(packing, first, sink->frame->target, sink->slot, sink->span.x0, y);
+  sink->frame->kernels->store[packing_sample(packing)](out, in, bundle->n_channels, &layout,
+                                                       span_length(sink->span));
+}
+
+static void run_steps(Sink *sink, int y) {
+  Row *row = step_pull(sink->step, y);
+  for (int i = 0; i < sink->n_bundles; i++)
+    store_bundle(sink, &sink->bundles[i], row, y);
+  for (int c = 0; sink->output->tap.fields && c < sink->step->channels; c++) {
+    Run run = run_of(sink, c, y);
+    tallier_add_values(&sink->tallier, &run, row_at(row, c, sink->span.x0));
+  }
+  row_release(row);
+}
+
+static void measure_source(Sink *sink, int y) {
+  const FusionNode *read = sink->output->node;
+  for (int c = 0; c < read->channels; c++) {
+    Run run = run_of(sink, c, y);
+    tallier_add_stored(&sink->tallier, &run,
+                       read_address(read, c, sink->frame->source, sink->slot, run.x, y),
+                       packing_layout(&read->read.packing, c));
+  }
+}
+
+const FusionNode *sink_init(Sink *sink, const Frame *frame, const FusionGraph *graph,
+                            const FusionOutput *output) {
+  const FusionNode *node = output->node;
+  *sink = (Sink){frame, output, run_steps, .tallier = {frame->kernels, output}};
+  if (output->write)
+    find_bundles(sink);
+  if (!output->write && output->tap.fields && node->type == FUSION_NODE_READ &&
+      node->read.packing.sample == output->packing.sample)
+    sink->run = measure_source;
+  return sink->run == run_steps ? node : NULL;
+}
+
+void sink_reserve(Sink *sink, Arena *arena) {
+  if (sink->output->tap.fields)
+    tallier_reserve(&sink->tallier, arena);
+}
+
+void sink_bind(Sink *sink, int slot, Span span) {
+  int shift = sink->output->shift_x;
+  sink->slot = slot;
+  sink->span = (Span){span.x0 >> shift,
+                      MIN((span.x1 + (1 << shift) - 1) >> shift, sink->output->node->width)};
+  if (sink->step)
+    step_demand(sink->step, slot, sink->span);
+}
+
+FusionTally *sink_begin_tile(Sink *sink, FusionTally *tallies) {
+  if (!sink->output->tap.fields)
+    return tallies;
+  tallier_begin(&sink->tallier, tallies);
+  return tallies + sink->output->node->channels;
+}
+
+void sink_run(Sink *sink, int y) {
+  int shift = sink->output->shift_y;
+  if ((y >> shift << shift) == y && y >> shift < sink->output->node->height &&
+      span_length(sink->span) > 0)
+    sink->run(sink, y >> shift);
+}
+
+void sink_end_tile(Sink *sink) {
+  if (sink->output->tap.fields)
+    tallier_end(&sink->tallier, sink->slot);
+}

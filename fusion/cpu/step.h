@@ -1,0 +1,157 @@
+/* Steps: a graph's nodes as one thread evaluates them.
+ *
+ * Before a tile, each step is bound to a slot and to the span of columns that its users need. Rows
+ * are then pulled from the outputs backwards, and each step keeps its latest rows in a ring. */
+#pragma once
+
+#include "fusion/graph.h"
+#include "kernels/cpu/kernels.h"
+
+/* Columns x0 ... x1 - 1. */
+typedef struct {
+  int x0, x1;
+} Span;
+
+static inline int span_length(Span span) {
+  return span.x1 - span.x0;
+}
+
+static inline int round_up(int value, int multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Hands out parts of one block. Without a base it only adds up their sizes. */
+typedef struct {
+  guint8 *base;
+  gsize used;
+} Arena;
+
+#define ARENA_ALIGNMENT 64
+void *arena_take(Arena *arena, gsize size);
+
+/* What the steps of one thread share. */
+typedef struct {
+  const CpuKernels *kernels;
+  const FusionImage *source, *target;
+} Frame;
+
+typedef struct {
+  float *data;
+  int x0, pitch; /* the first column, and the floats from one channel to the next */
+  int y, holders;
+  gboolean fresh; /* not yet filled since the step was bound */
+  gboolean blank; /* made of border alone, and so equal to the step's other blank rows */
+} Row;
+
+static inline float *row_at(const Row *row, int channel, int x) {
+  return row->data + (gsize)channel * row->pitch + (x - row->x0);
+}
+
+typedef struct Step Step;
+typedef struct WeightCache WeightCache;
+
+typedef struct {
+  /* Takes the memory that the step needs beside its ring. May be NULL. */
+  void (*reserve)(Step *step, Arena *arena);
+  /* Demands of the inputs what the step's slot and span need. May be NULL. */
+  void (*bind)(Step *step);
+  void (*fill)(Step *step, Row *row, int y);
+} StepKind;
+
+/* How a step uses each of its inputs. */
+typedef struct {
+  int rows;                /* how many one output row needs, and the input should keep */
+  double scale_x, scale_y; /* input samples per output sample, at most */
+} Usage;
+
+struct Step {
+  const StepKind *kind;
+  const FusionNode *node;
+  const Frame *frame;
+  int width, height, channels;
+  int n_inputs;
+  Step *inputs[FUSION_MAX_INPUTS];
+  Usage usage;
+  Step *earlier; /* the step before it among those that are bound together */
+
+  /* What its users need, all together. */
+  int n_users, rows_held;
+  double least_lead, most_lead; /* rows by which they run ahead of the outputs */
+  double scale;                 /* columns per column of the pass */
+
+  int slot;
+  Span span;
+  int n_rows;
+  Row *rows;
+  float *ring;
+
+  union {
+    struct {
+      WeightCache *cache;
+      const struct Weights *weights; /* of the bound slot */
+    } resample;
+    struct {
+      CpuStencil *function;
+      const float **lines;
+      Row **held;
+    } stencil;
+    struct {
+      float *block;
+      int first;
+    } transpose;
+  };
+};
+
+/* Steps are bound in three moves: clear `last` and all that are earlier, demand what is needed,
+ * and bind them. */
+void steps_clear(Step *last);
+void step_demand(Step *step, int slot, Span span);
+void steps_bind(Step *last);
+
+/* The row stays as it is until it is released. */
+Row *step_pull(Step *step, int y);
+
+static inline void row_release(Row *row) {
+  row->holders--;
+}
+
+void step_reserve(Step *step, Arena *arena);
+/* The floats that a channel of `columns` takes in a ring. */
+int step_pitch(int columns);
+
+static inline CpuSample packing_sample(const FusionPacking *packing) {
+  G_STATIC_ASSERT((int)FUSION_U16 == CPU_U16 && (int)FUSION_F32 == CPU_F32);
+  return (CpuSample)packing->sample;
+}
+
+static inline CpuLayout packing_layout(const FusionPacking *packing, int channel) {
+  return (CpuLayout){packing->components[channel].step, packing->shift, (1U << packing->bits) - 1};
+}
+
+static inline guint8 *packing_address(const FusionPacking *packing, int channel,
+                                      const FusionImage *image, int slot, int x, int y) {
+  FusionComponent at = packing->components[channel];
+  return image->data[at.plane] + slot * image->slot_stride[at.plane] + y * image->stride[at.plane] +
+         (at.offset + (gsize)x * at.step) * fusion_sample_size(packing->sample);
+}
+
+static inline const guint8 *read_address(const FusionNode *node, int channel,
+                                         const FusionImage *source, int slot, int x, int y) {
+  return packing_address(&node->read.packing, channel, source, slot, node->read.left + x,
+                         node->read.top + y);
+}
+
+/* Fills `row` with the weighted sum of `count` rows of the READ node, from row `y` of `slot`. */
+void step_load(const Step *step, Row *row, const FusionNode *read, int slot, int y,
+               const float *weights, int count);
+
+extern const StepKind read_step, affine_step, round_step, stencil_step;
+extern const StepKind remap_step, border_step, transpose_step;
+/* A vertical step with no input filters the source's rows as it loads them. */
+extern const StepKind vertical_step, horizontal_step;
+
+/* The rows that a vertical step holds at once. */
+#define VERTICAL_BATCH 16
+/* A transpose turns this many of its input's columns at a time, and holds four rows. */
+#define TRANSPOSE_BLOCK 64
+#define TRANSPOSE_ROWS 4

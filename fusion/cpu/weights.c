@@ -1,0 +1,139 @@
+#include "fusion/cpu/weights.h"
+
+#include "fusion/taps.h"
+
+#include <string.h>
+
+/* Slots whose tables do not all fit in this many bytes take turns. */
+#define CACHE_BYTES (1 << 20)
+
+typedef struct {
+  Weights weights;
+  int32_t *padded_starts;
+  float *padded_values;
+} Entry;
+
+struct WeightCache {
+  const FusionNode *node;
+  gboolean horizontal;
+  int n_outputs, n_entries;
+  Entry *entries;
+  float *scratch;
+};
+
+const FusionAxis *resample_axis(const FusionNode *node, int slot, gboolean horizontal) {
+  const FusionSampling *sampling = &node->resample.samplings[slot];
+  return horizontal ? &sampling->x : &sampling->y;
+}
+
+static int most_taps(const FusionNode *node, gboolean horizontal, gboolean within_input) {
+  int most = 1;
+  for (int slot = 0; slot < node->slots; slot++) {
+    const FusionAxis *axis = resample_axis(node, slot, horizontal);
+    int count = fusion_taps_support(&node->resample, axis).count;
+    most = MAX(most, within_input ? MIN(count, axis->last - axis->first + 1) : count);
+  }
+  return most;
+}
+
+int resample_most_taps(const FusionNode *node, gboolean horizontal) {
+  return most_taps(node, horizontal, TRUE);
+}
+
+static Entry entry_new(const WeightCache *cache, int stride, Arena *arena) {
+  gsize outputs = round_up(cache->n_outputs, CPU_GROUP);
+  Entry entry = {.weights = {.slot = -1, .stride = stride}};
+  entry.weights.starts = arena_take(arena, outputs * sizeof(int32_t));
+  entry.weights.counts = arena_take(arena, outputs * sizeof(int32_t));
+  entry.weights.values = arena_take(arena, outputs * stride * sizeof(float));
+  if (cache->horizontal) {
+    entry.padded_starts = arena_take(arena, outputs * sizeof(int32_t));
+    entry.padded_values = arena_take(arena, outputs * round_up(stride, 4) * sizeof(float));
+  }
+  return entry;
+}
+
+WeightCache *weight_cache_new(const FusionNode *node, gboolean horizontal, Arena *arena) {
+  WeightCache cache = {node, horizontal, horizontal ? node->width : node->height};
+  int stride = resample_most_taps(node, horizontal);
+  Arena one = {0};
+  entry_new(&cache, stride, &one);
+  cache.n_entries = (int)CLAMP(CACHE_BYTES / one.used, 1, (gsize)node->slots);
+  cache.entries = arena_take(arena, cache.n_entries * sizeof(Entry));
+  cache.scratch = arena_take(arena, most_taps(node, horizontal, FALSE) * sizeof(float));
+  for (int i = 0; i < cache.n_entries; i++) {
+    Entry entry = entry_new(&cache, stride, arena);
+    if (cache.entries)
+      cache.entries[i] = entry;
+  }
+  WeightCache *result = arena_take(arena, sizeof cache);
+  if (result)
+    *result = cache;
+  return result;
+}
+
+/* Returns the greatest count. */
+static int compute(const WeightCache *cache, const FusionAxis *axis, Weights *weights) {
+  int most = 1;
+  for (int i = 0; i < cache->n_outputs; i++) {
+    int start = 0;
+    const float *values = cache->scratch;
+    int count = fusion_taps_weights(&cache->node->resample, axis, i, &start, cache->scratch);
+    for (; count > 1 && values[0] == 0; count--, start++)
+      values++;
+    while (count > 1 && values[count - 1] == 0)
+      count--;
+    weights->starts[i] = start;
+    weights->counts[i] = count;
+    for (int k = 0; k < count; k++)
+      weights->values[(gsize)i * weights->stride + k] = values[k];
+    most = MAX(most, count);
+  }
+  return most;
+}
+
+/* Windows of `count` that would pass the last sample start earlier, as far as they can. */
+static void place_windows(Entry *entry, const FusionAxis *axis, int n_outputs, int count) {
+  int latest = MAX(axis->first, axis->last + 1 - count);
+  for (int i = 0; i < round_up(n_outputs, CPU_GROUP); i++)
+    entry->padded_starts[i] = MIN(entry->weights.starts[MIN(i, n_outputs - 1)], latest);
+}
+
+static gboolean starts_are_near(const int32_t *starts, int n_outputs) {
+  for (int i = 0; i < n_outputs; i++)
+    if ((guint)(starts[i] - starts[i & ~3]) > 3)
+      return FALSE;
+  return TRUE;
+}
+
+static void pad(Entry *entry, const FusionAxis *axis, int n_outputs, int count) {
+  Weights *weights = &entry->weights;
+  CpuTapShape shape = CPU_TAPS_NEAR;
+  place_windows(entry, axis, n_outputs, count);
+  if (!starts_are_near(entry->padded_starts, n_outputs)) {
+    shape = count <= 2 ? CPU_TAPS_PAIRS : CPU_TAPS_QUADS;
+    count = count <= 2 ? 2 : round_up(count, 4);
+    place_windows(entry, axis, n_outputs, count);
+  }
+  memset(entry->padded_values, 0, (gsize)round_up(n_outputs, CPU_GROUP) * count * sizeof(float));
+  for (int i = 0; i < n_outputs; i++) {
+    int skipped = weights->starts[i] - entry->padded_starts[i];
+    for (int k = 0; k < weights->counts[i]; k++)
+      entry->padded_values[cpu_weight_index(shape, count, i, skipped + k)] =
+          weights->values[(gsize)i * weights->stride + k];
+  }
+  weights->shape = shape;
+  weights->taps = (CpuTaps){entry->padded_starts, entry->padded_values, count};
+}
+
+const Weights *weight_cache_get(WeightCache *cache, int slot) {
+  Entry *entry = &cache->entries[slot % cache->n_entries];
+  if (entry->weights.slot != slot) {
+    const FusionAxis *axis = resample_axis(cache->node, slot, cache->horizontal);
+    int count = compute(cache, axis, &entry->weights);
+    if (cache->horizontal)
+      pad(entry, axis, cache->n_outputs, count);
+    entry->weights.slot = slot;
+  }
+  return &entry->weights;
+}

@@ -1,0 +1,24 @@
+/* Tables of one axis of a resampling node, made when a slot first needs them. */
+#pragma once
+
+#include "fusion/cpu/step.h"
+
+/* Output i has counts[i] weights, none 0 at either end, for the samples from starts[i]. */
+typedef struct Weights {
+  int slot; /* -1 while unused */
+  int stride;
+  int32_t *starts, *counts;
+  float *values; /* [output][stride] */
+  /* Horizontal only: the same, padded to one count and in the order that the row function wants. */
+  CpuTapShape shape;
+  CpuTaps taps;
+} Weights;
+
+const FusionAxis *resample_axis(const FusionNode *node, int slot, gboolean horizontal);
+/* The most samples that an output of any slot uses. */
+int resample_most_taps(const FusionNode *node, gboolean horizontal);
+
+/* NULL if the arena only counts. */
+WeightCache *weight_cache_new(const FusionNode *node, gboolean horizontal, Arena *arena);
+/* Valid until the next call. */
+const Weights *weight_cache_get(WeightCache *cache, int slot);

@@ -1,0 +1,139 @@
+/* The CPU's row functions, in one table per instruction set.
+ *
+ * A row of floats may be read and written up to CPU_SLACK floats past its end, so that loops need
+ * no tail. Stored samples are never touched outside the stated range. A result never depends on
+ * where in a row it was computed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CPU_SLACK 16
+#define CPU_BINS 256
+
+typedef enum { CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_N_LEVELS } CpuLevel;
+typedef enum { CPU_U8, CPU_U16, CPU_F16, CPU_F32, CPU_N_SAMPLES } CpuSample;
+
+/* Stored samples, `step` elements (1 to 4) apart. An integer's code is (stored >> shift) & mask. */
+typedef struct {
+  int step, shift;
+  unsigned mask;
+} CpuLayout;
+
+/* `count` stored rows of one channel, of which the first `readable` samples may be touched. */
+typedef struct {
+  const uint8_t *first;
+  size_t stride;
+  int count, readable;
+  CpuLayout layout;
+} CpuRows;
+
+/* out = the weighted sum of the rows. */
+typedef void CpuLoad(float *out, const CpuRows *rows, const float *weights, int n);
+/* Rounds in[c] into element c of `n` pixels, for c below `channels`. Integers are
+ * within a code of their range, and for them NULL stands for the mask. */
+typedef void CpuStore(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
+                      int n);
+/* Copies integer codes out of their layout, to lie side by side. */
+typedef void CpuExtract(void *out, const uint8_t *in, const CpuLayout *layout, int n);
+
+/* bias + the sum of factors[i] * in[i]; unless `limit` is 0, clamped to 0 ... limit, NaN to 0. */
+typedef struct {
+  const float *const *in;
+  const float *factors;
+  int count;
+  float bias, limit;
+} CpuMix;
+
+/* A horizontal filter works on groups of outputs; the shapes order a group's weights differently.
+ */
+#define CPU_GROUP 8
+typedef enum {
+  CPU_TAPS_NEAR,  /* each half of a group starts 0 to 3 samples after its first output */
+  CPU_TAPS_PAIRS, /* two taps */
+  CPU_TAPS_QUADS, /* a multiple of four taps */
+  CPU_N_TAP_SHAPES,
+} CpuTapShape;
+
+/* Output i is a weighted sum of the `count` samples from starts[i]. Both lists hold whole groups.
+ */
+typedef struct {
+  const int32_t *starts;
+  const float *weights;
+  int count;
+} CpuTaps;
+
+static inline size_t cpu_weight_index(CpuTapShape shape, int count, int output, int tap) {
+  size_t group = (size_t)(output / CPU_GROUP) * CPU_GROUP * count;
+  int i = output % CPU_GROUP;
+  if (shape == CPU_TAPS_NEAR)
+    return group + (tap * CPU_GROUP + i);
+  if (shape == CPU_TAPS_PAIRS)
+    return group + ((i & 2) * 4 + (i & 4) + (i & 1) * 2 + tap);
+  return group + (tap / 4 * 4 * CPU_GROUP + i % 4 * 8 + (i & 4) + tap % 4);
+}
+
+/* in[0] is sample number `origin`. */
+typedef void CpuResample(float *out, const float *in, int origin, const CpuTaps *taps, int n);
+
+/* One channel under a stencil. rows[input * height + row] starts at the first window's left. */
+typedef struct {
+  const float *const *rows;
+  int width, height;
+  const float *constants;
+} CpuWindow;
+
+typedef void CpuStencil(float *out, const CpuWindow *window, int n);
+
+typedef struct {
+  unsigned min, max, nonzero;
+  uint64_t sum, squares;
+} CpuWholeTotals;
+
+typedef struct {
+  float min, max; /* of what is not NaN */
+  double sum, squares;
+} CpuFloatTotals;
+
+/* Neighbours count in different copies, so that a flat picture does not wait on one counter. */
+#define CPU_HISTOGRAM_COPIES 4
+typedef struct {
+  uint32_t counts[CPU_HISTOGRAM_COPIES][CPU_BINS];
+} CpuHistogram;
+
+typedef struct {
+  CpuLoad *load[CPU_N_SAMPLES];
+  CpuStore *store[CPU_N_SAMPLES];
+  CpuExtract *extract[CPU_U16 + 1];
+
+  void (*mix)(float *out, const CpuMix *mix, int n);
+  /* To the nearest whole number, ties to even, for values under 2^22. */
+  void (*round)(float *out, const float *in, int n);
+  /* These two write exactly `n` floats. */
+  void (*fill)(float *out, float value, int n);
+  void (*reverse)(float *out, const float *in, int n);
+  /* out[i * pitch + j] = in[j][i], for four rows j, and i below `n` rounded up to four. */
+  void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
+
+  CpuResample *resample[CPU_N_TAP_SHAPES];
+  /* NULL if there is no such stencil. */
+  CpuStencil *(*find_stencil)(const char *name);
+
+  /* These take 1 to 32768 values, side by side, and need no slack. */
+  CpuWholeTotals (*total_whole[CPU_U16 + 1])(const void *codes, int n);
+  CpuFloatTotals (*total_floats)(const float *values, int n);
+  unsigned (*count_nonzero)(const float *values, int n);
+  unsigned (*count_below)(const float *values, float threshold, int n);
+  /* The sum of |value - saved|; the values are then saved. */
+  double (*change)(const float *values, float *saved, int n);
+  void (*bin_bytes)(CpuHistogram *histogram, const uint8_t *codes, int n);
+  void (*bin_floats)(CpuHistogram *histogram, const float *values, float origin, float scale,
+                     int n);
+} CpuKernels;
+
+/* The highest level that this build and this processor have. */
+CpuLevel cpu_best_level(void);
+const char *cpu_level_name(CpuLevel level);
+/* `level` is at most the best. */
+void cpu_kernels_init(CpuKernels *kernels, CpuLevel level);

@@ -1,0 +1,54 @@
+/* Stored samples to floats, with the vertical filter applied on the way. */
+#include "kernels/cpu/samples.h"
+
+CPU_INLINE void load(float *restrict out, const CpuRows *rows, const float *weights, int n,
+                     CpuSample sample, int step) {
+  CpuLayout layout = rows->layout;
+  const uint8_t *restrict row = rows->first;
+  float weight = weights[0];
+  for (ptrdiff_t i = 0; i < n; i++)
+    out[i] = weight * get_sample(row, i * step, sample, layout);
+  for (int k = 1; k < rows->count; k++) {
+    row += rows->stride;
+    weight = weights[k];
+    for (ptrdiff_t i = 0; i < n; i++)
+      out[i] = madd(weight, get_sample(row, i * step, sample, layout), out[i]);
+  }
+}
+
+#define DEFINE_LOAD(name, sample)                                                                  \
+  static void name(float *out, const CpuRows *rows, const float *weights, int n) {                 \
+    CPU_SPECIALISE(rows->layout.step, load, out, rows, weights, n, sample);                        \
+  }
+DEFINE_LOAD(load_u8, CPU_U8)
+DEFINE_LOAD(load_u16, CPU_U16)
+DEFINE_LOAD(load_f16, CPU_F16)
+DEFINE_LOAD(load_f32, CPU_F32)
+
+CPU_INLINE void extract_bytes(uint8_t *restrict out, const uint8_t *restrict in, int n, int step) {
+  for (ptrdiff_t i = 0; i < n; i++)
+    out[i] = in[i * step];
+}
+
+static void extract_u8(void *out, const uint8_t *in, const CpuLayout *layout, int n) {
+  CPU_SPECIALISE(layout->step, extract_bytes, out, in, n);
+}
+
+CPU_INLINE void extract_words(uint16_t *restrict out, const uint16_t *restrict in, CpuLayout layout,
+                              int n, int step) {
+  for (ptrdiff_t i = 0; i < n; i++)
+    out[i] = (uint16_t)(in[i * step] >> (layout.shift & 15) & layout.mask);
+}
+
+static void extract_u16(void *out, const uint8_t *in, const CpuLayout *layout, int n) {
+  CPU_SPECIALISE(layout->step, extract_words, out, (const uint16_t *)in, *layout, n);
+}
+
+CPU_INIT(load) {
+  kernels->load[CPU_U8] = load_u8;
+  kernels->load[CPU_U16] = load_u16;
+  kernels->load[CPU_F16] = load_f16;
+  kernels->load[CPU_F32] = load_f32;
+  kernels->extract[CPU_U8] = extract_u8;
+  kernels->extract[CPU_U16] = extract_u16;
+}

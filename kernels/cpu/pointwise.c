@@ -1,0 +1,89 @@
+/* Floats to floats: weighted sums of rows, rounding and plain moves. */
+#include "kernels/cpu/vector.h"
+
+CPU_INLINE Vec clamp(Vec value, Vec limit) {
+  return vec_min(vec_max(value, vec_all(0)), limit);
+}
+
+/* Few terms: their factors and pointers stay in registers. */
+CPU_INLINE void mix_few(float *out, const CpuMix *mix, int n, bool clamps, int count) {
+  const float *in[4];
+  Vec factors[4];
+  Vec bias = vec_all(mix->bias);
+  Vec limit = vec_all(mix->limit);
+  for (int k = 0; k < count; k++) {
+    in[k] = mix->in[k];
+    factors[k] = vec_all(mix->factors[k]);
+  }
+#pragma GCC unroll 2
+  for (ptrdiff_t i = 0; i < n; i += LANES) {
+    Vec sum = bias;
+    for (int k = 0; k < count; k++)
+      sum = vec_madd(factors[k], vec_load(in[k] + i), sum);
+    vec_store(out + i, clamps ? clamp(sum, limit) : sum);
+  }
+}
+
+CPU_INLINE void mix_vectors(float *out, const CpuMix *mix, ptrdiff_t at, int vectors) {
+  Vec sums[4];
+  for (int v = 0; v < vectors; v++)
+    sums[v] = vec_all(mix->bias);
+  for (int k = 0; k < mix->count; k++)
+    for (ptrdiff_t v = 0; v < vectors; v++)
+      sums[v] = vec_madd(vec_all(mix->factors[k]), vec_load(mix->in[k] + at + v * LANES), sums[v]);
+  for (ptrdiff_t v = 0; v < vectors; v++)
+    vec_store(out + at + v * LANES,
+              mix->limit != 0 ? clamp(sums[v], vec_all(mix->limit)) : sums[v]);
+}
+
+static void mix_many(float *out, CpuMix mix, int n) {
+  int i = 0;
+  for (; i + 4 * LANES <= n; i += 4 * LANES)
+    mix_vectors(out, &mix, i, 4);
+  for (; i < n; i += LANES)
+    mix_vectors(out, &mix, i, 1);
+}
+
+static void mix_rows(float *out, const CpuMix *mix, int n) {
+  if (mix->count < 1 || mix->count > 4)
+    mix_many(out, *mix, n);
+  else if (mix->limit != 0)
+    CPU_SPECIALISE(mix->count, mix_few, out, mix, n, true);
+  else
+    CPU_SPECIALISE(mix->count, mix_few, out, mix, n, false);
+}
+
+static void round_row(float *out, const float *in, int n) {
+  for (int i = 0; i < n; i += LANES)
+    vec_store(out + i, vec_load(in + i) + ROUNDER - ROUNDER);
+}
+
+static void fill(float *out, float value, int n) {
+  for (int i = 0; i < n; i++)
+    out[i] = value;
+}
+
+static void reverse(float *restrict out, const float *restrict in, int n) {
+  for (ptrdiff_t i = 0; i < n; i++)
+    out[i] = in[n - 1 - i];
+}
+
+static void transpose(float *out, size_t pitch, const float *const *in, int n) {
+  const float *const rows[4] = {in[0], in[1], in[2], in[3]};
+  for (int i = 0; i < n; i += 4) {
+    Quad quads[4];
+    for (int j = 0; j < 4; j++)
+      quads[j] = *(const Quad *)(rows[j] + i);
+    quad_transpose(quads);
+    for (int j = 0; j < 4; j++)
+      *(Quad *)(out + (i + j) * pitch) = quads[j];
+  }
+}
+
+CPU_INIT(pointwise) {
+  kernels->mix = mix_rows;
+  kernels->round = round_row;
+  kernels->fill = fill;
+  kernels->reverse = reverse;
+  kernels->transpose = transpose;
+}

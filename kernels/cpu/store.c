@@ -1,0 +1,51 @@
+/* Floats to stored samples. */
+#include "kernels/cpu/samples.h"
+
+enum { PIECE = 256 };
+
+/* Whole pixels, which a compiler can interleave in registers. */
+CPU_INLINE void store_pixels(uint8_t *restrict out, const float *const *in, CpuLayout layout, int n,
+                             CpuSample sample, int step) {
+  const float *restrict channel[4];
+  for (int c = 0; c < step; c++)
+    channel[c] = in[c];
+  for (ptrdiff_t i = 0; i < n; i++)
+    for (int c = 0; c < step; c++)
+      put_sample(out, i * step + c, sample, layout, channel[c][i]);
+}
+
+CPU_INLINE void store(uint8_t *out, const float *const *in, int channels, CpuLayout layout, int n,
+                      CpuSample sample) {
+  if (channels < layout.step) {
+    put_pixels(out, in, channels, sample, layout, 0, n);
+    return;
+  }
+  float ones[PIECE];
+  for (int c = 0; c < channels; c++)
+    for (int i = 0; !in[c] && i < PIECE; i++)
+      ones[i] = (float)layout.mask;
+  for (ptrdiff_t x = 0; x < n; x += PIECE) {
+    const float *piece[4] = {ones, ones, ones, ones};
+    for (int c = 0; c < channels; c++)
+      piece[c] = in[c] ? in[c] + x : ones;
+    CPU_SPECIALISE(channels, store_pixels, out + x * channels * sample_size(sample), piece, layout,
+                   n - x < PIECE ? (int)(n - x) : PIECE, sample);
+  }
+}
+
+#define DEFINE_STORE(name, sample)                                                                 \
+  static void name(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,    \
+                   int n) {                                                                        \
+    store(out, in, channels, *layout, n, sample);                                                  \
+  }
+DEFINE_STORE(store_u8, CPU_U8)
+DEFINE_STORE(store_u16, CPU_U16)
+DEFINE_STORE(store_f16, CPU_F16)
+DEFINE_STORE(store_f32, CPU_F32)
+
+CPU_INIT(store) {
+  kernels->store[CPU_U8] = store_u8;
+  kernels->store[CPU_U16] = store_u16;
+  kernels->store[CPU_F16] = store_f16;
+  kernels->store[CPU_F32] = store_f32;
+}

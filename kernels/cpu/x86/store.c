@@ -1,0 +1,94 @@
+/* Floats to bytes and halves with AVX2 and F16C. */
+#include "kernels/cpu/samples.h"
+#include "kernels/cpu/x86/bytes.h"
+
+CPU_INLINE __m256i codes_at(const float *values, ptrdiff_t i) {
+  return values ? _mm256_cvtps_epi32(vec_load(values + i)) : _mm256_set1_epi32(255);
+}
+
+/* Each half of the result has four bytes of a, then of b, c and d. */
+CPU_INLINE __m256i pack(__m256i a, __m256i b, __m256i c, __m256i d) {
+  return _mm256_packus_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+}
+
+CPU_INLINE __m256i one_channel(const float *values, ptrdiff_t i) {
+  __m256i bytes = pack(codes_at(values, i), codes_at(values, i + 8), codes_at(values, i + 16),
+                       codes_at(values, i + 24));
+  return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+CPU_INLINE __m256i two_channels(const float *const *in, ptrdiff_t i) {
+  __m256i bytes =
+      pack(codes_at(in[0], i), codes_at(in[1], i), codes_at(in[0], i + 8), codes_at(in[1], i + 8));
+  bytes =
+      _mm256_shuffle_epi8(bytes, BOTH_HALVES(0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15));
+  return _mm256_permute4x64_epi64(bytes, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+CPU_INLINE __m256i four_channels(const float *const *in, ptrdiff_t i) {
+  __m256i bytes =
+      pack(codes_at(in[0], i), codes_at(in[1], i), codes_at(in[2], i), codes_at(in[3], i));
+  return _mm256_shuffle_epi8(bytes,
+                             BOTH_HALVES(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+}
+
+/* Returns how many pixels it stored. */
+CPU_INLINE int store_pixels(uint8_t *out, const float *const *in, int n, int step) {
+  const float *channel[4] = {NULL};
+  for (int c = 0; c < step; c++)
+    channel[c] = in[c];
+  int pixels = step == 3 ? 8 : 32 / step;
+  ptrdiff_t i = 0;
+  for (; i + pixels <= n; i += pixels)
+    if (step == 3)
+      store_triples(out + i * step, four_channels(channel, i));
+    else
+      store_32(out + i * step, step == 1   ? one_channel(channel[0], i)
+                               : step == 2 ? two_channels(channel, i)
+                                           : four_channels(channel, i));
+  return (int)i;
+}
+
+/* Leaves the bytes between its own alone, for they are another channel's. */
+CPU_INLINE int store_spaced(uint8_t *out, const float *const *in, int channels, int n, int step) {
+  ptrdiff_t i = 0;
+  for (; i + 32 <= n; i += 32)
+    for (int c = 0; c < channels; c++) {
+      uint8_t codes[32];
+      store_32(codes, one_channel(in[c], i));
+#pragma GCC unroll 32
+      for (int j = 0; j < 32; j++)
+        out[(i + j) * step + c] = codes[j];
+    }
+  return (int)i;
+}
+
+static void store_u8(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
+                     int n) {
+  int done = channels == layout->step ? CPU_SPECIALISE(channels, store_pixels, out, in, n)
+                                      : store_spaced(out, in, channels, n, layout->step);
+  put_pixels(out, in, channels, CPU_U8, *layout, done, n);
+}
+
+CPU_INLINE int store_halves(uint16_t *out, const float *const *in, int channels, int n, int step) {
+  ptrdiff_t i = 0;
+  for (; i + LANES <= n; i += LANES)
+    for (int c = 0; c < channels; c++) {
+      uint16_t halves[LANES];
+      store_16(halves, _mm256_cvtps_ph(vec_load(in[c] + i), _MM_FROUND_TO_NEAREST_INT));
+      for (int j = 0; j < LANES; j++)
+        out[(i + j) * step + c] = halves[j];
+    }
+  return (int)i;
+}
+
+static void store_f16(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
+                      int n) {
+  int done = CPU_SPECIALISE(layout->step, store_halves, (uint16_t *)out, in, channels, n);
+  put_pixels(out, in, channels, CPU_F16, *layout, done, n);
+}
+
+CPU_INIT(store) {
+  kernels->store[CPU_U8] = store_u8;
+  kernels->store[CPU_F16] = store_f16;
+}
