@@ -113,7 +113,7 @@ static void bin_floats(CpuHistogram *histogram, const float *values, float origi
   enum { PIECE = 256 };
   for (; n > 0; n -= PIECE, values += PIECE) {
     int count = n < PIECE ? n : PIECE;
-    uint8_t bins[PIECE];
+    uint8_t bins[PIECE] = {0};
     unsigned not_numbers = 0;
     for (int i = 0; i < count; i++) {
       float place = (values[i] - origin) * scale;
