@@ -8,11 +8,12 @@ endif
 # What run-suite runs, as 'KIND PATH [SECONDS]'. docs/testing.md describes the kinds.
 suite = []
 
+subdir('emulator')
 subdir('support')
+subdir('reference')
 subdir('unit')
 subdir('check')
 subdir('peers')
-subdir('emulator')
 subdir('benchmarks')
 subdir('examples')
 

@@ -2,6 +2,17 @@
 
 #include "tests/support/test.h"
 
+const char *const format_names[N_FORMATS] = {
+    "NV12", "I420", "RGBA",      "NV21",      "YV12",  "NV16",      "Y42B", "Y444",
+    "YUY2", "UYVY", "P010_10LE", "I420_10LE", "GRAY8", "GRAY16_LE", "RGB",  "BGR",
+    "RGBx", "BGRx", "BGRA",      "ARGB",      "ABGR",  "RGBP",      "BGRP", "GBR"};
+
+const char *video_caps(const char *format, int width, int height) {
+  g_autofree char *text =
+      g_strdup_printf("video/x-raw,format=%s,width=%d,height=%d", format, width, height);
+  return g_intern_string(text);
+}
+
 static gsize sample_size(SampleType type) {
   return type == SAMPLE_U8 ? 1 : type == SAMPLE_F32 ? 4 : 2;
 }

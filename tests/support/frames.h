@@ -8,6 +8,13 @@
 #define TENSOR(type, sizes)                                                                        \
   "other/tensors,format=static,num_tensors=1,types=" #type ",dimensions=(string)" sizes
 
+/* Every format that the elements take. */
+#define N_FORMATS 24
+extern const char *const format_names[N_FORMATS];
+
+/* VIDEO() from variables. The text is never freed, and need not be. */
+const char *video_caps(const char *format, int width, int height);
+
 /* What fills the bytes of a new frame that belong to no sample. */
 #define FRAME_PADDING 0xff
 

@@ -99,6 +99,16 @@ GstBufferPool *test_gpu_pool(GstCaps *caps) {
   return pool;
 }
 
+GType test_gpu_pool_type(void) {
+  return GST_TYPE_CUDA_BUFFER_POOL;
+}
+
+GstBufferPool *test_gpu_pool_of_type(GType subtype) {
+  GstCudaBufferPool *pool = gst_object_ref_sink(g_object_new(subtype, NULL));
+  pool->context = gst_object_ref(test_gpu_context());
+  return GST_BUFFER_POOL(pool);
+}
+
 static GstBuffer *allocate(GstVideoInfo *info) {
   GstAllocator *allocator = gst_allocator_find(GST_CUDA_MEMORY_TYPE_NAME);
   GstCudaContext *owner = GST_CUDA_CONTEXT(test_gpu_context());
@@ -187,6 +197,14 @@ gboolean test_buffer_is_cuda(GstBuffer *buffer) {
 
 GstBufferPool *test_gpu_pool(GstCaps *caps) {
   return NULL;
+}
+
+GType test_gpu_pool_type(void) {
+  fail("%s", test_gpu_missing());
+}
+
+GstBufferPool *test_gpu_pool_of_type(GType subtype) {
+  fail("%s", test_gpu_missing());
 }
 
 GstBuffer *test_gpu_upload(GstBuffer *buffer, GstCaps *caps) {

@@ -22,6 +22,10 @@ gboolean test_buffer_is_cuda(GstBuffer *buffer);
 /* An inactive GstCudaBufferPool of that context, or NULL for caps that libgstcuda cannot hold. */
 GstBufferPool *test_gpu_pool(GstCaps *caps);
 
+/* GstCudaBufferPool's type, and a new pool of a subtype of it in that context. */
+GType test_gpu_pool_type(void);
+GstBufferPool *test_gpu_pool_of_type(GType subtype);
+
 /* Takes `buffer` and returns it in CUDA memory, with its metas. A frame with a video meta keeps its
  * strides and offsets. One without is pitched, as a decoder's is. */
 GstBuffer *test_gpu_upload(GstBuffer *buffer, GstCaps *caps);

@@ -5,7 +5,8 @@ endif
 
 test_support_lib = static_library(
   'test-support',
-  files('frames.c', 'gpu.c', 'main.c', 'rig.c'),
+  files('frames.c', 'gpu.c', 'guard.c', 'main.c', 'rig.c', 'test.c'),
+  c_args: '-D_GNU_SOURCE',
   include_directories: root_include,
   dependencies: test_support_deps,
 )

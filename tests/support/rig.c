@@ -320,3 +320,9 @@ double message_number(const GstStructure *message, const char *field, guint inde
               "no %s[%u] in %s", field, index, gst_structure_to_string(message));
   return g_value_get_double(gst_value_array_get_value(array, index));
 }
+
+int message_slot(const GstStructure *message) {
+  guint slot;
+  fail_unless(gst_structure_get_uint(message, "slot", &slot), "no slot number");
+  return (int)slot;
+}

@@ -65,3 +65,4 @@ void rig_expect_caps(Rig *rig, const char *caps);
 
 /* Element `index` of an array of doubles in a message. */
 double message_number(const GstStructure *message, const char *field, guint index);
+int message_slot(const GstStructure *message);

@@ -1,4 +1,4 @@
-"""Gives a Python file of tests the command line of the C test programs (see main.c).
+"""Gives a Python file of tests the command line of the C test programs (see test.c).
 
 Decorate functions with @test or @backend_test, raise Skip to skip, and end with main().
 """

@@ -13,12 +13,14 @@ typedef enum {
   TEST_CUDA = 1 << 2,
 } TestBackends;
 
-void test_register(const char *name, void (*body)(int), TestBackends backends, int count);
+int test_main(int argc, char **argv);
+void test_register(const char *file, const char *name, void (*body)(int), TestBackends backends,
+                   int count);
 
 #define DECLARE_TEST(name, backends, count)                                                        \
   static void test_body_##name(int part);                                                          \
   __attribute__((constructor)) static void test_register_##name(void) {                            \
-    test_register(#name, test_body_##name, backends, count);                                       \
+    test_register(__FILE__, #name, test_body_##name, backends, count);                             \
   }                                                                                                \
   static void test_body_##name(int part G_GNUC_UNUSED)
 

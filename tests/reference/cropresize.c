@@ -1,0 +1,245 @@
+#include "tests/reference/reference.h"
+
+/* A transposition, then mirrors. */
+typedef struct {
+  gboolean transpose, mirror[2];
+} Turn;
+
+/* One output slot. The crop is in the coordinates of the turned input. */
+typedef struct {
+  gboolean valid;
+  int from;
+  Turn turn;
+  int turned_size[2];
+  Mapping mapping;
+} Window;
+
+static Turn read_turn(const Step *step) {
+  static const Turn turns[] = {{0, {0, 0}}, {1, {1, 0}}, {0, {1, 1}}, {1, {0, 1}},
+                               {0, {1, 0}}, {0, {0, 1}}, {1, {0, 0}}, {1, {1, 1}}};
+  return turns[setting_choice(step, "video-direction",
+                              "identity 90r 180 90l horiz vert ul-lr ur-ll", 0)];
+}
+
+/* The slot's region, clipped to the margins. Empty ones among several are skipped. */
+static gboolean find_crop(const Step *step, int slot, Span crop[2]) {
+  const Format *in = &step->previous->format;
+  double low[2] = {setting_number(step, "left", 0), setting_number(step, "top", 0)};
+  double high[2] = {in->size[0] - setting_number(step, "right", 0),
+                    in->size[1] - setting_number(step, "bottom", 0)};
+  g_auto(Numbers) regions = setting_numbers(step, "regions");
+  double whole[4] = {0, 0, in->size[0], in->size[1]};
+  for (int i = 0; i < MAX(regions.shape[0], 1); i++) {
+    const double *region = regions.shape[0] ? &regions.values[(gsize)4 * i] : whole;
+    for (int a = 0; a < 2; a++) {
+      crop[a].start = MAX(region[a], low[a]);
+      crop[a].length = MIN(region[a] + region[2 + a], high[a]) - crop[a].start;
+    }
+    if (crop[0].length > 0 && crop[1].length > 0 && slot-- == 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void place_crop(const Step *step, Window *window) {
+  enum { STRETCH, CONTAIN, COVER, CENTER };
+  int fit = setting_choice(step, "fit", "stretch contain cover center", STRETCH);
+  const int *size = step->format.size;
+  const Span *crop = window->mapping.crop;
+  double aspect = step->previous->format.pixel_aspect;
+  aspect = (window->turn.transpose ? 1 / aspect : aspect) / step->format.pixel_aspect;
+  double shown[2] = {crop[0].length * aspect, crop[1].length};
+  double ratio[2] = {size[0] / shown[0], size[1] / shown[1]};
+  for (int a = 0; a < 2; a++) {
+    Span *place = &window->mapping.place[a];
+    place->length = fit == CENTER ? crop[a].length : size[a];
+    if (fit == CONTAIN && ratio[a] > ratio[1 - a])
+      place->length = MAX(floor(shown[a] * size[1 - a] / shown[1 - a] + 0.5), 1);
+    if (fit == COVER && ratio[a] < ratio[1 - a])
+      place->length = shown[a] * size[1 - a] / shown[1 - a];
+    double half = (size[a] - place->length) / 2;
+    place->start = fit == COVER ? half : half < 0 ? rint(half) : floor(half);
+    if (setting_is(step, "align", "top-left"))
+      place->start = 0;
+  }
+}
+
+static Window find_window(const Step *step, int slot) {
+  const Format *in = &step->previous->format;
+  Window window = {.from = in->slots > 1 ? slot : 0, .turn = read_turn(step)};
+  Span crop[2];
+  window.valid = find_crop(step, in->slots > 1 ? 0 : slot, crop);
+  if (!window.valid)
+    return window;
+  for (int a = 0; a < 2; a++) {
+    Span span = crop[a ^ window.turn.transpose];
+    window.turned_size[a] = in->size[a ^ window.turn.transpose];
+    if (window.turn.mirror[a])
+      span.start = window.turned_size[a] - span.start - span.length;
+    window.mapping.crop[a] = span;
+  }
+  window.mapping.method = setting_choice(
+      step, "method", "nearest-neighbour bilinear bicubic lanczos area", METHOD_BILINEAR);
+  window.mapping.antialias = !setting_is(step, "antialias", "false");
+  place_crop(step, &window);
+  return window;
+}
+
+static gboolean is_move(const Step *step, const Window *window) {
+  gboolean whole = step->format.slots == step->previous->format.slots;
+  for (int a = 0; a < 2; a++) {
+    Span crop = window->mapping.crop[a], place = window->mapping.place[a];
+    whole &= crop.length == place.length && crop.length == rint(crop.length) &&
+             crop.start == rint(crop.start) && place.start == rint(place.start);
+  }
+  return whole;
+}
+
+static gboolean is_picture(const Window *window, int a, int pixel) {
+  Span place = window->mapping.place[a];
+  return window->valid && pixel + 0.5 >= place.start && pixel + 0.5 < place.start + place.length;
+}
+
+static gboolean has_border(const Step *step, const Window *window) {
+  return !is_picture(window, 0, 0) || !is_picture(window, 0, step->format.size[0] - 1) ||
+         !is_picture(window, 1, 0) || !is_picture(window, 1, step->format.size[1] - 1);
+}
+
+static Axis mirror_axis(Axis axis, int size) {
+  axis.centre = size - (axis.centre + (axis.count - 1) * axis.step);
+  axis.start = size - (axis.start + axis.count * axis.step);
+  return axis;
+}
+
+static Axis turn_axis(const Grid *grid, const Window *window, int a) {
+  Axis axis = grid->axis[a ^ window->turn.transpose];
+  return window->turn.mirror[a] ? mirror_axis(axis, window->turned_size[a]) : axis;
+}
+
+static Plane turn_plane(const Plane *plane, const Window *window) {
+  Plane turned =
+      plane_new((Grid){{turn_axis(&plane->grid, window, 0), turn_axis(&plane->grid, window, 1)}});
+  int width = turned.grid.axis[0].count, height = turned.grid.axis[1].count;
+  for (int y = 0; y < height; y++) {
+    for (int x = 0; x < width; x++) {
+      int u = window->turn.mirror[0] ? width - 1 - x : x;
+      int v = window->turn.mirror[1] ? height - 1 - y : y;
+      *plane_at(&turned, x, y) =
+          window->turn.transpose ? *plane_at(plane, v, u) : *plane_at(plane, u, v);
+    }
+  }
+  return turned;
+}
+
+static int move_distance(const Window *window, int a) {
+  return (int)(window->mapping.place[a].start - window->mapping.crop[a].start);
+}
+
+/* How far a move shifts chroma, beyond the pixels, so that stored samples move as they are. */
+static double chroma_slip(const Step *step, const Window *window, int a) {
+  Grid before = grid_as_stored(&step->previous->format, 1),
+       after = grid_as_stored(&step->format, 1);
+  Axis moved = turn_axis(&before, window, a);
+  if (moved.step != after.axis[a].step || (moved.start + move_distance(window, a)) % moved.step)
+    return 0;
+  return after.axis[a].centre - (moved.centre - moved.start);
+}
+
+/* The grid in the input that a move puts on `grid`. */
+static Grid move_back(const Step *step, const Window *window, const Grid *grid) {
+  Grid back;
+  for (int a = 0; a < 2; a++) {
+    Axis axis = grid->axis[a];
+    axis.start -= move_distance(window, a);
+    axis.centre -= move_distance(window, a) + chroma_slip(step, window, a);
+    back.axis[a ^ window->turn.transpose] =
+        window->turn.mirror[a] ? mirror_axis(axis, window->turned_size[a]) : axis;
+  }
+  return back;
+}
+
+static Picture evaluate_turned(const Step *step, const Window *window, const Grid *wanted) {
+  Picture picture = step_evaluate(step->previous, window->from, wanted);
+  picture.format = step->format;
+  for (int c = 0; c < picture.format.channels; c++)
+    plane_replace(&picture.planes[c], turn_plane(&picture.planes[c], window));
+  return picture;
+}
+
+static Picture evaluate_moved(const Step *step, const Window *window, const Grid *wanted) {
+  Grid back = wanted ? move_back(step, window, wanted) : (Grid){0};
+  Picture picture = evaluate_turned(step, window, wanted ? &back : NULL);
+  for (int c = 0; c < picture.format.channels; c++) {
+    for (int a = 0; a < 2; a++) {
+      Axis *axis = &picture.planes[c].grid.axis[a];
+      axis->start += move_distance(window, a);
+      axis->centre += move_distance(window, a);
+      if (format_is_chroma(&picture.format, c))
+        axis->centre += chroma_slip(step, window, a);
+    }
+  }
+  return picture;
+}
+
+static void paint_border(const Step *step, const Window *window, Picture *picture) {
+  static const Format rgba = {.family = FAMILY_RGB, .bits = 8, .channels = 4, .full_range = TRUE};
+  guint64 argb = g_ascii_strtoull(setting_text(step, "border-color", "0xff000000"), NULL, 0);
+  guint8 r = argb >> 16, g = argb >> 8, b = argb, alpha = argb >> 24;
+  double colour[4] = {0};
+  convert_pixel(&rgba, (double[]){r, g, b, alpha}, &step->format, colour);
+  for (int c = 0; c < picture->format.channels; c++) {
+    const Axis *axis = picture->planes[c].grid.axis;
+    for (int y = 0; y < axis[1].count; y++) {
+      for (int x = 0; x < axis[0].count; x++) {
+        int left = CLAMP(axis[0].start + x * axis[0].step, 0, step->format.size[0] - 1);
+        int top = CLAMP(axis[1].start + y * axis[1].step, 0, step->format.size[1] - 1);
+        if (!is_picture(window, 0, left) || !is_picture(window, 1, top))
+          *plane_at(&picture->planes[c], x, y) = colour[c];
+      }
+    }
+  }
+}
+
+Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
+  Window window = find_window(step, slot);
+  gboolean moves = window.valid && is_move(step, &window);
+  if (moves && !has_border(step, &window))
+    return evaluate_moved(step, &window, wanted);
+
+  if (step->format.chroma_step[0] == 1)
+    wanted = NULL;
+  Picture picture = {step->format};
+  Mapping mapping = window.mapping;
+  if (moves) {
+    picture = evaluate_moved(step, &window, wanted);
+    mapping = (Mapping){.method = METHOD_BILINEAR, .antialias = TRUE};
+    for (int a = 0; a < 2; a++)
+      mapping.crop[a] = mapping.place[a] = window.mapping.place[a];
+  } else if (window.valid) {
+    picture = evaluate_turned(step, &window, NULL);
+  }
+  for (int c = 0; c < picture.format.channels; c++) {
+    Plane *plane = &picture.planes[c];
+    gboolean chosen = wanted && format_is_chroma(&picture.format, c);
+    Grid grid = chosen ? *wanted : grid_as_stored(&picture.format, 0);
+    plane_replace(plane, window.valid ? plane_resample(plane, &mapping, grid) : plane_new(grid));
+  }
+  paint_border(step, &window, &picture);
+  picture_clamp(&picture);
+  return picture;
+}
+
+gboolean cropresize_trace(const Step *step, int slot, double point[2]) {
+  Window window = find_window(step, slot);
+  if (!window.valid)
+    return FALSE;
+  double before[2];
+  for (int a = 0; a < 2; a++) {
+    Span crop = window.mapping.crop[a], place = window.mapping.place[a];
+    double turned = crop.start + (point[a] - place.start) * crop.length / place.length;
+    before[a ^ window.turn.transpose] =
+        window.turn.mirror[a] ? window.turned_size[a] - turned : turned;
+  }
+  memcpy(point, before, sizeof before);
+  return step_trace(step->previous, window.from, point);
+}

@@ -1,0 +1,16 @@
+reference_lib = static_library(
+  'reference',
+  files(
+    'chain.c',
+    'colour.c',
+    'cropresize.c',
+    'filter.c',
+    'picture.c',
+    'resample.c',
+    'settings.c',
+    'verify-measures.c',
+    'verify.c',
+  ),
+  dependencies: test_support_dep,
+)
+reference_dep = declare_dependency(dependencies: test_support_dep, link_with: reference_lib)

@@ -1,0 +1,170 @@
+/* The rules of docs/pixels.md in float64, slow and plain. It shares no code with the product.
+ *
+ * A NaN marks a sample in doubt: it lies too near a threshold for the rules to fix its value. */
+#pragma once
+
+#include "tests/support/frames.h"
+#include "tests/support/test.h"
+
+/* What float32 results may be off by, as a share of full scale. */
+#define FLOAT_BOUND (0.25 / 255)
+
+typedef enum { FAMILY_YUV, FAMILY_RGB, FAMILY_GRAY } Family;
+
+/* What caps say. Pairs are x, then y. */
+typedef struct {
+  Family family;
+  SampleType type;
+  int bits, channels; /* bits is 0 for floats */
+  gboolean is_tensor, is_bgr, full_range;
+  double kr, kb;
+  int size[2], slots;
+  int chroma_step[2];
+  gboolean cosited[2];
+  double pixel_aspect;
+} Format;
+
+Format format_from_caps(const GstCaps *caps);
+double format_max_code(const Format *format);
+/* Where channel Y, U, V or R, G, B, A comes in a Frame and in per-channel lists. */
+int format_place(const Format *format, int channel);
+gboolean format_is_chroma(const Format *format, int channel);
+
+/* In pixels, sample j is centred on centre + j * step and covers `step` from start + j * step. */
+typedef struct {
+  double centre;
+  int start, step, count;
+} Axis;
+
+typedef struct {
+  Axis axis[2];
+} Grid;
+
+Grid grid_of_pixels(int width, int height);
+Grid grid_as_stored(const Format *format, int channel);
+
+typedef struct {
+  Grid grid;
+  double *samples;
+} Plane;
+
+Plane plane_new(Grid grid);
+Plane plane_copy(const Plane *plane);
+void plane_clear(Plane *plane);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plane, plane_clear)
+/* Takes `with`. */
+void plane_replace(Plane *plane, Plane with);
+
+static inline gsize plane_count(const Plane *plane) {
+  return (gsize)plane->grid.axis[0].count * plane->grid.axis[1].count;
+}
+
+static inline double *plane_at(const Plane *plane, int x, int y) {
+  return &plane->samples[(gsize)y * plane->grid.axis[0].count + x];
+}
+
+/* One slot, in the codes of its format. A plane may lie on any grid, and reach past the edges. */
+typedef struct {
+  Format format;
+  Plane planes[4];
+} Picture;
+
+/* The visible part of a slot. */
+Picture picture_load(GstBuffer *buffer, const GstCaps *caps, int slot);
+void picture_clear(Picture *picture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Picture, picture_clear)
+void picture_clamp(Picture *picture);
+/* Puts chroma on the given grid, and all else on the picture's pixels. */
+void picture_regrid(Picture *picture, Grid chroma);
+void picture_to_full_size(Picture *picture);
+
+/* Resampling */
+
+typedef enum {
+  METHOD_NEAREST,
+  METHOD_BILINEAR,
+  METHOD_BICUBIC,
+  METHOD_LANCZOS,
+  METHOD_AREA
+} Method;
+
+typedef struct {
+  double start, length;
+} Span;
+
+/* `crop` of the input lands on `place` in the output. */
+typedef struct {
+  Span crop[2], place[2];
+  Method method;
+  gboolean antialias;
+} Mapping;
+
+Plane plane_resample(const Plane *plane, const Mapping *mapping, Grid target);
+Mapping mapping_in_place(const Format *format);
+
+/* Colour */
+
+/* A code on the scale of 0 to 1, or -0.5 to 0.5 for chroma. */
+double code_to_unit(const Format *format, int channel, double code);
+/* Converts one pixel, with no clamp. A float tensor stands for 0 to 1 here. */
+void convert_pixel(const Format *from, const double in[4], const Format *to, double out[4]);
+/* Converts at full size and clamps. */
+void picture_convert(Picture *picture, const Format *to);
+
+/* Chains */
+
+typedef enum { STEP_SOURCE, STEP_CROPRESIZE, STEP_CONVERT, STEP_FILTER, STEP_REDUCE } StepKind;
+
+typedef struct Step Step;
+struct Step {
+  StepKind kind;
+  Step *previous;
+  Format format;          /* of its output */
+  GstStructure *settings; /* its properties, as the text in the launch line */
+  GstElement *element;
+  GstBuffer *buffer; /* the source's */
+  GstCaps *caps;
+  double gain;          /* by how much the filters so far can magnify an error */
+  double full_scale[4]; /* of each channel, in its own units */
+};
+
+/* The steps of `line`, on the caps that `pipeline` has negotiated. Returns the last. */
+Step *chain_new(GstElement *pipeline, const char *line, GstBuffer *input, GstCaps *caps);
+void chain_free(Step *last);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Step, chain_free)
+
+/* A slot of a step's output. `wanted` is the grid that chroma will end on, should the step be free
+ * to choose; NULL asks for full size. */
+Picture step_evaluate(const Step *step, int slot, const Grid *wanted);
+/* The same, on the grids it is stored on, but not yet rounded. */
+Picture step_evaluate_stored(const Step *step, int slot);
+/* Takes a point of a slot back to the source. FALSE if the slot is unused. */
+gboolean step_trace(const Step *step, int slot, double point[2]);
+/* By how much the product's value for `value` may differ from it. */
+double step_tolerance(const Step *step, int channel, double value);
+
+Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted);
+gboolean cropresize_trace(const Step *step, int slot, double point[2]);
+Picture convert_evaluate(const Step *step, int slot, const Grid *wanted);
+void convert_track_error(Step *step);
+Picture filter_evaluate(const Step *step, int slot);
+gboolean filter_trace(const Step *step, int slot, double point[2]);
+double filter_gain(const Step *step);
+
+/* Settings */
+
+double setting_number(const Step *step, const char *name, double fallback);
+const char *setting_text(const Step *step, const char *name, const char *fallback);
+gboolean setting_is(const Step *step, const char *name, const char *value);
+/* The place of the value among `choices`, which are separated by spaces. */
+int setting_choice(const Step *step, const char *name, const char *choices, int fallback);
+
+/* A nested array, flattened. `shape` is outermost first, and all 0 if the setting is missing. */
+typedef struct {
+  int shape[3];
+  double *values;
+} Numbers;
+
+Numbers setting_numbers(const Step *step, const char *name);
+void numbers_clear(Numbers *numbers);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Numbers, numbers_clear)

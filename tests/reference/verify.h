@@ -1,0 +1,29 @@
+/* Checks what a rig has put out against the reference: pixels, geometry meta and measures.
+ * The line must be straight, with no space inside a value. */
+#pragma once
+
+#include "tests/reference/reference.h"
+#include "tests/support/rig.h"
+
+typedef struct {
+  GstBuffer *input;
+  GstBuffer *earlier_input; /* the frame before, if motion is expected */
+  const char *line;         /* the settings that now hold; NULL for the rig's line */
+  gboolean exact;           /* no tolerance at all */
+  gboolean allow_doubt;     /* do not insist that most samples are far from a threshold */
+} Expected;
+
+/* Checks the rig's latest output. */
+void verify_output(Rig *rig, Expected expected);
+/* Pushes noise that is laid out as `layout` (or NULL) and checks the output. */
+void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected);
+/* Runs one frame of noise through a new rig, and checks it. Without a filter, that may take at most
+ * one launch. */
+void verify_line(const char *caps, const char *line_format, ...) G_GNUC_PRINTF(2, 3);
+void verify_line_exactly(const char *caps, const char *line_format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Checks one fusedreduce's messages and records for the latest output. `earlier` is the same step
+ * on the frame before, or NULL. With `is_last`, what it measured is what was put out. */
+void verify_measures(Rig *rig, const Step *step, const Step *earlier, gboolean is_last);
+/* How far the mean of a channel's rounded samples may be from the reference's. */
+double bias_bound(const Step *step, const Plane *want);
