@@ -1,0 +1,1 @@
+suite += 'python tests/peers/photos.py'

@@ -1,0 +1,288 @@
+#include "tests/check/random-line.h"
+
+#include "tests/support/gpu.h"
+
+/* Keeps the reference quick. */
+#define MOST_PIXELS 150000
+
+/* The line so far, and the picture at its end. */
+typedef struct {
+  GRand *rand;
+  RandomOptions options;
+  GString *text;
+  const char *format; /* NULL for a tensor */
+  int size[2], slots;
+  gboolean has_filter;
+} Builder;
+
+static int between(Builder *b, int low, int high) {
+  return g_rand_int_range(b->rand, low, high + 1);
+}
+
+static gboolean one_in(Builder *b, int n) {
+  return between(b, 1, n) == 1;
+}
+
+/* `choices` are separated by spaces. */
+static const char *any_of(Builder *b, const char *choices) {
+  g_auto(GStrv) list = g_strsplit(choices, " ", -1);
+  return g_intern_string(list[between(b, 0, (int)g_strv_length(list) - 1)]);
+}
+
+/* One draw a call: the order in which arguments are evaluated differs between compilers. */
+#define ADD(b, ...) g_string_append_printf((b)->text, __VA_ARGS__)
+
+static void choose_size(Builder *b, int size[2]) {
+  static const int ranges[][2] = {{1, 4}, {5, 40}, {5, 40}, {41, 140}, {141, 700}};
+  const int *both = ranges[between(b, 0, 4)];
+  for (int a = 0; a < 2; a++) {
+    const int *range = one_in(b, 4) ? ranges[between(b, 0, 4)] : both;
+    size[a] = between(b, range[0], range[1]);
+    if (one_in(b, 4))
+      size[a] = GST_ROUND_UP_8(size[a]);
+  }
+  while (size[0] * size[1] * b->slots > MOST_PIXELS)
+    size[size[1] > size[0]] /= 2;
+}
+
+static const char *choose_format(Builder *b) {
+  if (b->options.gentle)
+    return any_of(b, "RGBA RGB BGR RGBx BGRA ARGB RGBP GBR");
+  return format_names[between(b, 0, one_in(b, 2) ? 2 : N_FORMATS - 1)];
+}
+
+static const GstVideoFormatInfo *format_info(const char *format) {
+  return gst_video_format_get_info(gst_video_format_from_string(format));
+}
+
+static gboolean can_be_stored(const Builder *b) {
+  return !b->format || b->slots == 1 || b->size[1] % 2 == 0 || !format_info(b->format)->h_sub[1];
+}
+
+static void add_video_caps(Builder *b) {
+  b->format = choose_format(b);
+  ADD(b, "video/x-raw,format=%s", b->format);
+  if (!GST_VIDEO_FORMAT_INFO_IS_YUV(format_info(b->format)))
+    return;
+  if (one_in(b, 2))
+    ADD(b, ",colorimetry=%s", any_of(b, "2:4:5:1 2:3:5:1 2:6:5:1 1:4:5:1 1:3:5:1"));
+  if (one_in(b, 2))
+    ADD(b, ",chroma-site=%s", any_of(b, "jpeg mpeg2 cosited"));
+}
+
+static void add_convert(Builder *b) {
+  ADD(b, "fusedconvert");
+  if (!b->format || b->options.gentle || !one_in(b, 3)) {
+    ADD(b, " ! ");
+    add_video_caps(b);
+    return;
+  }
+  const char *type = any_of(b, "float32 float32 float16 uint8");
+  const char *channels = any_of(b, "rgb rgb bgr rgba gray");
+  ADD(b, " layout=%s channels=%s", any_of(b, "nchw nhwc"), channels);
+  if (type[0] == 'f' && one_in(b, 2))
+    ADD(b, " mean=%s std=<0.8>", strlen(channels) == 3 ? "<0.1,0.4,0.2>" : "<0.3>");
+  ADD(b, " ! other/tensors,types=%s", type);
+  b->format = NULL;
+}
+
+/* A region that overlaps the pixels from `low` to before `high`, and may stick out. */
+static void add_region(Builder *b, const int low[2], const int high[2], gboolean whole) {
+  double start[2], length[2];
+  for (int a = 0; a < 2; a++) {
+    int inside = between(b, low[a], high[a] - 1), reach = high[a] - low[a];
+    start[a] = inside - between(b, 0, reach / 2);
+    length[a] = inside + 1 - start[a] + between(b, 0, reach / 2);
+    if (!whole) {
+      start[a] += between(b, 0, 31) / 64.0;
+      length[a] -= between(b, 0, 31) / 64.0;
+    }
+  }
+  ADD(b, "<%.10g,%.10g,%.10g,%.10g>", start[0], start[1], length[0], length[1]);
+}
+
+static void add_regions(Builder *b, const int low[2], const int high[2], gboolean whole) {
+  int count = b->slots == 1 && one_in(b, 2) ? between(b, 2, 7) : 1;
+  ADD(b, " regions=<");
+  for (int i = 0; i < count; i++) {
+    ADD(b, "%s", i ? "," : "");
+    add_region(b, low, high, whole || one_in(b, 2));
+  }
+  ADD(b, ">");
+  if (count > 1) {
+    b->slots = count + (one_in(b, 3) ? 2 : 0);
+    ADD(b, " batch-size=%d", b->slots);
+  }
+}
+
+static void add_resize(Builder *b, const int low[2], const int high[2]) {
+  const char *fit = any_of(b, "stretch stretch contain cover center");
+  if (one_in(b, 3))
+    add_regions(b, low, high, g_str_equal(fit, "center"));
+  choose_size(b, b->size);
+  ADD(b, " width=%d height=%d fit=%s", b->size[0], b->size[1], fit);
+  ADD(b, " method=%s",
+      any_of(b, b->options.gentle ? "bilinear area nearest-neighbour"
+                                  : "bilinear bilinear bicubic lanczos area nearest-neighbour"));
+  if (one_in(b, 3))
+    ADD(b, " antialias=false");
+  if (one_in(b, 4))
+    ADD(b, " align=top-left");
+  if (one_in(b, 2))
+    ADD(b, " border-color=0x%08x", g_rand_int(b->rand));
+}
+
+static void add_cropresize(Builder *b) {
+  static const char *const margins[][2] = {{"left", "right"}, {"top", "bottom"}};
+  int low[2] = {0, 0}, high[2] = {b->size[0], b->size[1]};
+  ADD(b, "fusedcropresize");
+  for (int a = 0; a < 2 && one_in(b, 2); a++) {
+    low[a] = between(b, 0, b->size[a] / 3);
+    high[a] -= between(b, 0, b->size[a] / 3);
+    ADD(b, " %s=%d %s=%d", margins[a][0], low[a], margins[a][1], b->size[a] - high[a]);
+  }
+  gboolean transposes = one_in(b, 6);
+  if (transposes || one_in(b, 5))
+    ADD(b, " video-direction=%s", any_of(b, transposes ? "90r 90l ul-lr ur-ll" : "180 horiz vert"));
+  for (int a = 0; a < 2; a++)
+    b->size[a ^ transposes] = high[a] - low[a];
+  if (!one_in(b, 4))
+    add_resize(b, low, high);
+}
+
+static void add_kernels(Builder *b) {
+  int width = between(b, 1, 6), height = between(b, 1, 6);
+  int count =
+      b->slots <= 4 && b->size[0] * b->size[1] < 5000 && one_in(b, 3) ? between(b, 2, 3) : 1;
+  gboolean separable = one_in(b, 2);
+  ADD(b, " kernels=<");
+  for (int k = 0; k < count; k++) {
+    int factors[12];
+    for (int i = 0; i < 12; i++)
+      factors[i] = between(b, -1, 4);
+    for (int i = 0; i < width * height; i++) {
+      int weight = separable ? factors[i % width] * factors[6 + i / width] : between(b, -4, 9);
+      ADD(b, "%s%.6g%s",
+          i % width ? ","
+          : i       ? ",<"
+          : k       ? ",<<"
+                    : "<<",
+          weight / (double)(2 << g_bit_storage(width * height)), i % width == width - 1 ? ">" : "");
+    }
+    ADD(b, ">");
+  }
+  ADD(b, ">");
+  if (count > 1 && (count != b->slots || one_in(b, 2))) {
+    ADD(b, " pairing=all");
+    b->slots *= count;
+  }
+  if (one_in(b, 4)) {
+    ADD(b, " expand=true");
+    b->size[0] += width - 1;
+    b->size[1] += height - 1;
+  }
+}
+
+static void add_filter(Builder *b) {
+  const char *filter = any_of(
+      b, b->options.gentle ? "gaussian box"
+                           : "gaussian box dog sobel unsharp edge-laplace convolve convolve");
+  int reach = one_in(b, 6) ? 63 : 6;
+  ADD(b, "fusedfilter filter=%s border=%s", filter, any_of(b, "replicate reflect zero"));
+  if (g_str_equal(filter, "convolve"))
+    add_kernels(b);
+  if (g_str_equal(filter, "box"))
+    ADD(b, " radius=%d", between(b, 1, reach));
+  if (strstr("gaussian dog unsharp", filter))
+    ADD(b, " sigma=%g", between(b, 3, reach * 10 / 3) / 10.0);
+  if (g_str_equal(filter, "unsharp"))
+    ADD(b, " amount=%g", between(b, 1, 20) / 10.0);
+  if (!b->options.gentle && one_in(b, 3))
+    ADD(b, " %s", any_of(b, "gain=0.3 gain=1.5 offset=0.25 offset=-0.1"));
+  b->has_filter = TRUE;
+}
+
+static void add_reduce(Builder *b) {
+  g_auto(GStrv) names = g_strsplit("min max sum mean stddev nonzero argmin argmax histogram "
+                                   "brightness dark-fraction sharpness motion",
+                                   " ", -1);
+  int count = b->format ? 13 : 9, surely = between(b, 0, count - 1);
+  ADD(b, "fusedreduce measures=%s", names[surely]);
+  for (int i = 0; i < count; i++)
+    if (i != surely && one_in(b, 3))
+      ADD(b, "+%s", names[i]);
+}
+
+static void add_element(Builder *b) {
+  int choice = between(b, b->format ? 0 : 4, 9);
+  ADD(b, "%s", b->text->len ? " ! " : "");
+  if (choice < 4)
+    add_cropresize(b);
+  else if (choice < 7)
+    add_convert(b);
+  else if (choice < 9)
+    add_filter(b);
+  else
+    add_reduce(b);
+}
+
+/* Draws again if the result would be a 4:2:0 batch that cannot be stored. */
+static void add_storable_element(Builder *b) {
+  const Builder before = *b;
+  gsize length = b->text->len;
+  do {
+    *b = before;
+    g_string_truncate(b->text, length);
+    add_element(b);
+  } while (!can_be_stored(b));
+}
+
+static FrameLayout choose_layout(Builder *b) {
+  FrameLayout layout = {0};
+  int *padding[] = {&layout.lead, &layout.row_padding, &layout.plane_gap};
+  int *around[] = {&layout.left, &layout.top, &layout.right, &layout.bottom};
+  for (int i = one_in(b, 2) ? 0 : 3; i < 3; i++)
+    *padding[i] = between(b, 0, 17);
+  for (int i = one_in(b, 4) ? 0 : 4; i < 4; i++)
+    *around[i] = between(b, 0, 9);
+  return layout;
+}
+
+static char *in_cuda_memory(char *caps) {
+  GString *text = g_string_new(caps);
+  g_free(caps);
+  g_string_replace(text, "video/x-raw", CUDA_VIDEO, 1);
+  return g_string_free(text, FALSE);
+}
+
+RandomLine random_line_new(guint seed, RandomOptions options) {
+  g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+  Builder b = {rand, options, g_string_new(NULL), .slots = 1};
+  RandomLine result = {0};
+  add_video_caps(&b);
+  choose_size(&b, b.size);
+  ADD(&b, ",width=%d,height=%d", b.size[0], b.size[1]);
+  result.caps = g_strdup(b.text->str);
+  result.layout = choose_layout(&b);
+
+  g_string_truncate(b.text, 0);
+  result.n_elements = between(&b, 1, 5);
+  for (int i = 0; i < result.n_elements; i++)
+    add_storable_element(&b);
+  result.has_filter = b.has_filter;
+
+  if (options.cuda_memory) {
+    if (one_in(&b, 2))
+      result.caps = in_cuda_memory(result.caps);
+    /* A capsfilter with no feature would ask for system memory. */
+    g_string_replace(b.text, "video/x-raw", "video/x-raw(ANY)", 0);
+    g_string_replace(b.text, "other/tensors", "other/tensors(ANY)", 0);
+  }
+  result.line = g_string_free(b.text, FALSE);
+  return result;
+}
+
+void random_line_clear(RandomLine *line) {
+  g_clear_pointer(&line->caps, g_free);
+  g_clear_pointer(&line->line, g_free);
+}

@@ -1,0 +1,82 @@
+/* Seeded random chains. Each part of a test runs FUSED_TEST_COUNT of them, from FUSED_TEST_SEED. */
+#include "tests/check/random-line.h"
+#include "tests/reference/verify.h"
+#include "tests/support/guard.h"
+
+#define PARTS 32
+
+static guint chains_per_part(guint on_cpu, guint on_cuda) {
+  return test_setting("FUSED_TEST_COUNT", test_on_cuda() ? on_cuda : on_cpu);
+}
+
+/* The runner shows this only if the test fails. */
+static guint announce_seed(int part, guint chain) {
+  guint first = test_setting("FUSED_TEST_SEED", 0) + chain;
+  g_print("FUSED_TEST_SEED=%u FUSED_TEST_COUNT=1\n", first);
+  return first * PARTS + part;
+}
+
+BACKEND_LOOP_TEST(chains_match_the_reference, PARTS) {
+  for (guint chain = 0; chain < chains_per_part(20, 4); chain++) {
+    guint seed = announce_seed(part, chain);
+    g_auto(RandomLine) random =
+        random_line_new(seed, (RandomOptions){.cuda_memory = test_on_cuda()});
+    g_autoptr(Rig) rig = rig_new(random.caps, "%s", random.line);
+    guard_offer(rig, (int)(seed % 11));
+    verify_noise(rig, &random.layout, (Expected){.allow_doubt = TRUE});
+    guard_check(rig);
+    fail_unless(random.has_filter || rig_counter(rig, NULL, "launches") <= 1,
+                "more than one launch");
+    if (strstr(random.line, "motion")) {
+      g_autoptr(GstBuffer) first = frame_new_noise(rig->caps, &random.layout, 1);
+      verify_noise(rig, &random.layout, (Expected){.earlier_input = first, .allow_doubt = TRUE});
+    }
+  }
+}
+
+/* Runs `random` with a setting added to each element, and returns the rig. */
+static Rig *run_with(const RandomLine *random, const char *setting) {
+  g_autoptr(GRegex) element = g_regex_new("fused[a-z]+", 0, 0, NULL);
+  g_autofree char *replacement = g_strconcat("\\0 ", setting, NULL);
+  g_autofree char *line = g_regex_replace(element, random->line, -1, 0, replacement, 0, NULL);
+  Rig *rig = rig_new(random->caps, "%s", line);
+  rig_push(rig, frame_new_noise(rig->caps, &random->layout, 1));
+  return rig;
+}
+
+static double distance_between(Rig *first, Rig *second) {
+  g_auto(Frame) a = rig_frame(first, 0);
+  g_auto(Frame) b = rig_frame(second, 0);
+  return frame_distance(&a, &b);
+}
+
+BACKEND_LOOP_TEST(fusing_removes_only_rounding, PARTS / 4) {
+  for (guint chain = 0; chain < chains_per_part(12, 1); chain++) {
+    g_auto(RandomLine) random =
+        random_line_new(announce_seed(part, chain), (RandomOptions){.gentle = TRUE});
+    g_autoptr(Rig) fused = run_with(&random, "fuse=true");
+    g_autoptr(Rig) unfused = run_with(&random, "fuse=false");
+    /* Half a code for each rounding, the fused chain's one among them. */
+    fail_unless_near(distance_between(fused, unfused), 0, 0.5 * (random.n_elements + 1));
+  }
+}
+
+static double widest_tolerance(Rig *rig) {
+  g_autoptr(Step) last = chain_new(rig->pipeline, rig->line, NULL, rig->caps);
+  double widest = 0;
+  for (int c = 0; c < last->format.channels; c++)
+    widest = MAX(widest, step_tolerance(last, c, last->full_scale[c] * last->gain));
+  return widest;
+}
+
+DECLARE_TEST(cuda_matches_the_cpu, TEST_CUDA, PARTS) {
+  for (guint chain = 0; chain < chains_per_part(0, 2); chain++) {
+    g_auto(RandomLine) random = random_line_new(announce_seed(part, chain), (RandomOptions){0});
+    /* Its thresholds may fall either way. The test against the reference knows where. */
+    if (strstr(random.line, "edge-laplace"))
+      continue;
+    g_autoptr(Rig) cpu = run_with(&random, "backend=cpu");
+    g_autoptr(Rig) cuda = run_with(&random, "backend=cuda");
+    fail_unless_near(distance_between(cpu, cuda), 0, widest_tolerance(cuda));
+  }
+}
