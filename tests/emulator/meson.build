@@ -23,9 +23,7 @@ if have_cuda and add_languages('cpp', required: false, native: false)
       override_options: ['b_sanitize=none'],
     ),
   ]
-  foreach name : ['abi.h', 'device.h', 'device-math.h', 'emulate']
-    configure_file(input: name, output: name, copy: true)
-  endforeach
-  emulate = find_program(meson.current_build_dir() / 'emulate')
+  emulate = fs.copyfile('emulate')
+  emulator += [emulate, fs.copyfile('abi.h'), fs.copyfile('device.h'), fs.copyfile('device-math.h')]
   alias_target('emulator', emulator)
 endif
