@@ -1,0 +1,5 @@
+worker_sources = files('pipeline.c', 'reference.c', 'worker.c')
+if have_cuda
+  worker_sources += files('kernel-floor.c', 'kernel-fused.c', 'kernel-npp.c', 'replay.c')
+endif
+executable('benchmark-worker', worker_sources, dependencies: [reference_dep, fusion_dep])

@@ -1,0 +1,63 @@
+"""Compares timed outputs with the float64 reference."""
+
+import numpy as np
+from worker import Failed
+from workloads import IMAGENET
+
+# Peers place chroma and round in their own ways, and `fuse=false` subsamples between steps. On
+# noise that moves samples by tens of codes, while a wrong crop or format leaves no likeness at all.
+LEAST_LIKENESS = 0.6
+
+
+def load_output(workload, path):
+    """As [slot][channel][y][x]."""
+    width, height = workload.output_size
+    samples = np.fromfile(path, np.float32 if workload.target == "tensor" else np.uint8)
+    if workload.target == "RGBA":
+        return samples.reshape(1, height, width, 4).transpose(0, 3, 1, 2)
+    return samples.reshape(workload.slots, 3, height, width)
+
+
+def check_exact(workload, got, want):
+    """The reference gives NaN for samples so near a threshold that either side is right."""
+    error = np.where(np.isnan(want), 0, np.abs(got - want))
+    if workload.target == "tensor":
+        std = np.float32(IMAGENET["std"] if workload.normalize else (1, 1, 1))
+        error *= 255 * std.reshape(3, 1, 1)
+    bound = 0.25 if workload.target == "tensor" else 1
+    share = np.count_nonzero(~(error <= bound)) / error.size
+    if share:
+        raise Failed(f"{share:.3%} of samples are off, by up to {error.max():.2f} codes")
+    return f"within {error.max():.2f} codes"
+
+
+def check_likeness(got, want):
+    """Correlates the steps between neighbours, which flat borders cannot improve."""
+    got, want = (
+        np.diff(np.nan_to_num(a[:, :3, ::3].astype(np.float32))).ravel() for a in (got, want)
+    )
+    likeness = (got * want).sum() / (np.sqrt((got * got).sum() * (want * want).sum()) + 1e-9)
+    if not likeness >= LEAST_LIKENESS:
+        raise Failed(f"its correlation with the reference is only {likeness:.2f}")
+    return f"correlation {likeness:.2f}"
+
+
+def check_statistics(answers, channels):
+    for name, measure in ("min", np.min), ("max", np.max), ("mean", np.mean), ("stddev", np.std):
+        got = list(map(float, answers[name]))
+        want = [float(measure(channel.astype(np.float64))) for channel in channels]
+        if len(got) != len(want) or not np.allclose(got, want, rtol=1e-5, atol=1e-6):
+            raise Failed(f"{name} is {got}, not {want}")
+
+
+def check(workload, output, answers, reference, exact):
+    """Returns how close the output is. `reference` is the input where nothing is written."""
+    if not workload.target:
+        luma, chroma = np.split(np.fromfile(reference, np.uint8), [workload.pixels])
+        check_statistics(answers, [luma, chroma[0::2], chroma[1::2]])
+        return "same statistics"
+    got = load_output(workload, output)
+    want = np.fromfile(reference, np.float32).reshape(got.shape)
+    if workload.measure:
+        check_statistics(answers, got[0])
+    return check_exact(workload, got, want) if exact else check_likeness(got, want)

@@ -1,0 +1,203 @@
+/* Our kernel's time, through the core and with no GStreamer in the way. */
+#include "fusion/fusion.h"
+#include "tests/benchmarks/replay.h"
+
+#define MAX_STEPS 4
+/* A crop and where it lands, as the job's "windows" lists them. */
+#define WINDOW_NUMBERS 8
+
+/* One launch: the whole chain, or with fuse=0 one step of it. */
+typedef struct {
+  FusionRunner *runner;
+  FusionOp *chain;
+  const Ring *source;
+  Ring target; /* none if it only measures */
+  FusionStats *stats;
+} Stage;
+
+typedef struct {
+  FusionCudaContext *context;
+  FusionPicture input;
+  Ring inputs;
+  const Ring *outputs;
+  int n_stages;
+  Stage stages[MAX_STEPS];
+} Chain;
+
+static FusionOp *new_resize(Job *job, const FusionPicture *input, GError **error) {
+  g_autoptr(GArray) numbers = job_numbers(job, "windows");
+  const int count = (int)numbers->len / WINDOW_NUMBERS;
+  g_autofree FusionWindow *windows = g_new(FusionWindow, count);
+  for (int i = 0; i < count; i++) {
+    const double *n = &g_array_index(numbers, double, (gsize)i *WINDOW_NUMBERS);
+    windows[i] = (FusionWindow){TRUE, 0, {n[0], n[1], n[2], n[3]}, {n[4], n[5], n[6], n[7]}};
+  }
+  const FusionResize resize = {
+      .width = job_int(job, "out-width"),
+      .height = job_int(job, "out-height"),
+      .n_windows = count,
+      .windows = windows,
+      .method = FUSION_BILINEAR,
+      .antialias = job_int(job, "antialias"),
+      .border_color = 0xff000000,
+      .may_move = job_int(job, "moving"),
+      .may_pad = job_int(job, "moving"),
+  };
+  return fusion_op_new_resize(input, &resize, error);
+}
+
+static FusionOp *new_convert(Job *job, const FusionPicture *input, GError **error) {
+  g_autoptr(GArray) mean = job_numbers(job, "mean");
+  g_autoptr(GArray) std = job_numbers(job, "std");
+  FusionNormalization normalization = {1, (int)mean->len, (int)std->len};
+  for (guint c = 0; c < mean->len; c++) {
+    normalization.mean[c] = g_array_index(mean, double, c);
+    normalization.std[c] = g_array_index(std, double, c);
+  }
+  const char *target = job_text(job, "target");
+  const FusionPicture output = {
+      .format = g_str_equal(target, "tensor") ? fusion_format_tensor(FUSION_F32, FUSION_NCHW, "rgb")
+                                              : fusion_format_find(target),
+      .width = input->width,
+      .height = input->height,
+      .slots = input->slots,
+      .full_range = TRUE,
+  };
+  return fusion_op_new_convert(input, &output, mean->len ? &normalization : NULL, error);
+}
+
+static FusionOp *new_filter(Job *job, const FusionPicture *input, GError **error) {
+  FusionFilter filter = {
+      .sigma = job_int(job, "sigma"), .sigma2 = 2, .amount = 1, .gain = 1, .radius = 1};
+  while (!g_str_equal(fusion_filter_at(filter.filter)->name, job_text(job, "filter")))
+    filter.filter++;
+  return fusion_op_new_filter(input, &filter, error);
+}
+
+static FusionOp *new_measure(Job *job, const FusionPicture *input, GError **error) {
+  const FusionMeasure measure = {FUSION_MEASURE_MIN | FUSION_MEASURE_MAX | FUSION_MEASURE_MEAN |
+                                     FUSION_MEASURE_STDDEV,
+                                 0, 1, 0.1};
+  return fusion_op_new_measure(input, &measure, error);
+}
+
+/* In the order in which they run; each is there if the job has its key. */
+static const struct {
+  const char *key;
+  FusionOp *(*create)(Job *job, const FusionPicture *input, GError **error);
+} step_kinds[MAX_STEPS] = {
+    {"windows", new_resize},
+    {"target", new_convert},
+    {"filter", new_filter},
+    {"measure", new_measure},
+};
+
+static void add_stage(Chain *chain, Job *job, FusionOp *step) {
+  GError *error = NULL;
+  Stage *stage = &chain->stages[chain->n_stages++];
+  g_autoptr(FusionOp) read = fusion_op_new_read(fusion_op_input(step), 0, 0, &error);
+  must_succeed(error);
+  stage->chain = fusion_fuse((FusionOp *[]){read, step}, 2);
+  stage->runner = fusion_runner_new_cuda(chain->context, &error);
+  must_succeed(error);
+  stage->source = chain->outputs;
+  if (fusion_op_n_measures(step))
+    stage->stats = g_new0(FusionStats, fusion_op_output(step)->slots);
+  if (!stage->stats || !fusion_picture_equal(fusion_op_input(step), fusion_op_output(step))) {
+    stage->target = ring_new(job, fusion_picture_dense_size(fusion_op_output(step)));
+    chain->outputs = &stage->target;
+  }
+}
+
+static void release_nothing(gpointer owner) {}
+
+static void build_chain(Chain *chain, Job *job) {
+  *chain = (Chain){
+      .context = fusion_cuda_context_wrap(driver()->context, NULL, release_nothing),
+      .input = {fusion_format_find(job_text(job, "format")), job_int(job, "width"),
+                job_int(job, "height"), 1, FUSION_BT709, .cosited_x = TRUE},
+      .inputs = ring_of_inputs(job),
+      .outputs = &chain->inputs,
+  };
+  g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func((GDestroyNotify)fusion_op_unref);
+  const FusionPicture *picture = &chain->input;
+  for (int i = 0; i < MAX_STEPS; i++) {
+    if (!job_text(job, step_kinds[i].key))
+      continue;
+    GError *error = NULL;
+    FusionOp *step = step_kinds[i].create(job, picture, &error);
+    must_succeed(error);
+    g_ptr_array_add(steps, step);
+    picture = fusion_op_output(step);
+    if (!job_int(job, "fuse"))
+      add_stage(chain, job, step);
+  }
+  if (job_int(job, "fuse")) {
+    g_autoptr(FusionOp) all = fusion_fuse((FusionOp **)steps->pdata, steps->len);
+    add_stage(chain, job, all);
+  }
+}
+
+static void clear_chain(Chain *chain) {
+  for (Stage *stage = chain->stages; stage < chain->stages + chain->n_stages; stage++) {
+    fusion_runner_free(stage->runner);
+    fusion_op_unref(stage->chain);
+    ring_free(&stage->target);
+    g_free(stage->stats);
+  }
+  ring_free(&chain->inputs);
+  fusion_cuda_context_unref(chain->context);
+}
+
+static FusionReport run_stage(const Stage *stage, int frame, gboolean only_enqueue) {
+  const FusionImage source = fusion_image_dense(fusion_op_input(stage->chain), FUSION_DEVICE,
+                                                ring_at(stage->source, frame));
+  FusionImage target;
+  const FusionReadout readout = {stage->stats};
+  FusionJob job = {stage->chain, &source, NULL, &readout, .stream = driver()->stream};
+  if (stage->target.start) {
+    target = fusion_image_dense(fusion_op_output(stage->chain), FUSION_DEVICE,
+                                ring_at(&stage->target, frame));
+    job.target = &target;
+  }
+  FusionReport report;
+  GError *error = NULL;
+  (only_enqueue ? fusion_runner_enqueue : fusion_runner_run)(stage->runner, &job, &report, &error);
+  must_succeed(error);
+  return report;
+}
+
+static void enqueue(int frame, void *data) {
+  const Chain *chain = data;
+  for (int i = 0; i < chain->n_stages; i++)
+    run_stage(&chain->stages[i], frame, TRUE);
+}
+
+void prepare_fused_kernel(Job *job) {
+  Chain chain;
+  build_chain(&chain, job);
+  for (int i = 0; i < chain.n_stages; i++)
+    run_stage(&chain.stages[i], 0, FALSE);
+  clear_chain(&chain);
+}
+
+void time_fused_kernel(Job *job) {
+  Chain chain;
+  build_chain(&chain, job);
+  for (int i = 0; i < chain.n_stages; i++)
+    answer_text("plan", run_stage(&chain.stages[i], 0, FALSE).description);
+  if (chain.outputs != &chain.inputs)
+    ring_zero(chain.outputs);
+  replay(job, enqueue, &chain);
+  ring_save(chain.outputs, job);
+
+  const Stage *last = &chain.stages[chain.n_stages - 1];
+  if (last->stats) {
+    run_stage(last, 0, FALSE);
+    answer_numbers("min", last->stats->min, last->stats->channels);
+    answer_numbers("max", last->stats->max, last->stats->channels);
+    answer_numbers("mean", last->stats->mean, last->stats->channels);
+    answer_numbers("stddev", last->stats->stddev, last->stats->channels);
+  }
+  clear_chain(&chain);
+}

@@ -1,0 +1,224 @@
+"""The parts of the benchmark. Each adds its rows to a session."""
+
+import contextlib
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import peers
+from session import SINK, numbers
+from worker import Absent, Failed
+from workloads import CUDA, DETECT, GROWTH, MAIN, NEIGHBOURS
+
+MAIN_NAMES = [workload.name for workload in MAIN]
+ALL_NAMES = list(dict.fromkeys(w.name for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ())]))
+RESIZES = ["convert", "thumbnail-aliased", "thumbnail", "detect-aliased", "detect"]
+UNWAITED = "backend=cuda wait=never"
+
+
+def has_steps_to_unfuse(workload):
+    steps = [workload.resized, workload.target, workload.filter, workload.measure]
+    return workload.name in MAIN_NAMES and sum(map(bool, steps)) > 1
+
+
+def compile_kernels(session, chosen):
+    """All at once, into the kernel cache. What fails here fails again in its own row."""
+    with contextlib.suppress(Failed):
+        for workload in chosen:
+            for fuse in (True, False) if has_steps_to_unfuse(workload) else (True,):
+                session.worker.ask("prepare", session.kernel_job(workload, fuse=fuse, ring=1))
+        session.worker.ask("prepared", {})
+
+
+def floor_job(session, workload):
+    cropped = min(sum(width * height for _, _, width, height in workload.crops), workload.pixels)
+    return session.kernel_job(workload, source=Path(__file__).with_name("floor.cu")) | {
+        "by-pixel": (workload.format, workload.target) == ("NV12", "RGBA") and not workload.resized,
+        "read": int(workload.input_bytes * cropped / workload.pixels),
+        "written": workload.output_bytes,
+    }
+
+
+def kernel(session):
+    """GPU time alone: a replayed graph of 96 launches, 21 times"""
+    chosen = session.chosen(*ALL_NAMES)
+    compile_kernels(session, chosen)
+    for workload in chosen:
+        measure = partial(session.measure, "kernel", workload)
+        job = partial(session.kernel_job, workload)
+        measure("fused", session.asking("fused", job(fuse=True)), "exact")
+        if has_steps_to_unfuse(workload):
+            measure("fuse=false", session.asking("fused", job(fuse=False)))
+        measure("floor", session.asking("floor", floor_job(session, workload)), None)
+        if workload.stock_can and workload.name in MAIN_NAMES:
+            plain = workload.in_eight_bits()
+            session.measure(
+                "kernel", plain, "NPP", session.asking("npp", session.kernel_job(plain))
+            )
+
+
+def time_gpu_chain(session, part, workload, contender, chain, check="like", **settings):
+    job = session.pipeline_job(workload, chain, CUDA, **settings)
+    needs = "cudaconvertscale" if "cudaconvertscale" in chain else None
+    name = f"{workload.name} x{job['streams']}" if part == "streams" else None
+    session.measure(part, workload, contender, session.asking("pipeline", job, needs), check, name)
+
+
+def time_stock(session, part, workload, **settings):
+    plain = workload.in_eight_bits()
+    chain = plain.stock_chain("cudaconvertscale", CUDA)
+    time_gpu_chain(session, part, plain, "stock", chain, **settings)
+
+
+def pipeline(session):
+    """appsrc ! ... ! fakesink in CUDA memory, with the bus drained and post-messages=false"""
+    for workload in sorted(session.chosen(*ALL_NAMES), key=lambda w: (w.size, w.format)):
+        time_chain = partial(time_gpu_chain, session, "pipeline", workload)
+        time_chain("fused", workload.fused_chain(CUDA, UNWAITED), "exact")
+        if workload.name in MAIN_NAMES:
+            time_chain("wait=auto", workload.fused_chain(CUDA, "backend=cuda"), "exact")
+        if has_steps_to_unfuse(workload):
+            time_chain("fuse=false", workload.fused_chain(CUDA, UNWAITED + " fuse=false"))
+        if workload.stock_can:
+            time_stock(session, "pipeline", workload)
+        if workload.name == "convert":
+            time_chain("identity", "identity", None)
+
+
+def pytorch(session):
+    """the same work in eager PyTorch, beside the pipeline times"""
+
+    def run(workload, output):
+        torch = peers.need("torch")
+        if not torch.cuda.is_available():
+            raise Absent("PyTorch has no GPU")
+        make_peer = partial(peers.pytorch, workload, device="cuda")
+        timed = session.calling(
+            workload, make_peer, lambda t: t.cpu().numpy(), torch.cuda.synchronize
+        )
+        return timed(output)
+
+    for workload in session.chosen(*RESIZES, "crops-aliased", "crops"):
+        session.measure("pipeline", workload, "PyTorch", partial(run, workload))
+
+
+def host(session):
+    """system memory in and out, on the GPU"""
+    for workload in session.chosen("host-aliased", "host"):
+        measure = partial(session.measure, "host", workload)
+        job = partial(session.pipeline_job, workload, memory="", gpu=True, map=True)
+        ours = workload.fused_chain("", "backend=cuda")
+        measure("fused", session.asking("pipeline", job(ours)), "exact")
+        measure("our pool", session.asking("pipeline", job(ours, offered=True)), "exact")
+        if workload.stock_can:
+            stock = workload.stock_chain("cudaconvertscale", CUDA)
+            chain = f"cudaupload ! {stock} ! cudadownload ! video/x-raw"
+            measure("stock", session.asking("pipeline", job(chain), "cudaconvertscale"))
+
+
+def streams(session):
+    """1, 8 and 32 pipelines at once in one context; the time is for one frame of one"""
+    for workload in session.chosen("detect-aliased", "detect"):
+        for count in (1, 8, 32):
+            settings = {"streams": count, "ring": session.ring(workload) * (1 + count // 8)}
+            chain = workload.fused_chain(CUDA, UNWAITED)
+            time_gpu_chain(session, "streams", workload, "fused", chain, "exact", **settings)
+            if workload.stock_can:
+                time_stock(session, "streams", workload, **settings)
+
+
+def decode(session):
+    """from --clip through NVDEC"""
+    decoder, clip = session.options.decoder, session.options.clip
+
+    def playing(chain, needs=None):
+        source = f'filesrc location="{clip}" ! parsebin ! {decoder} ! video/x-raw{CUDA},format=NV12'
+        job = {"launch": f"{source} ! {chain} ! {SINK}", "rounds": 3, "gpu": True}
+        return session.asking("clip", job, needs)
+
+    def decode_only(_):
+        if not clip:
+            raise Absent("no --clip")
+        return playing("identity", decoder.split()[0])(session.folder / "decoded")
+
+    answers = session.measure("decode", DETECT, "identity", decode_only, None, "decode")
+    for workload in session.chosen("detect-aliased", "detect") if answers else []:
+        caps = answers["caps"][0]
+        size = tuple(
+            int(re.search(rf" {side}=\(int\)(\d+)", caps)[1]) for side in ("width", "height")
+        )
+        workload = replace(workload, size=size, decoded_caps=caps)
+        ours = playing(workload.fused_chain(CUDA, UNWAITED))
+        session.measure("decode", workload, "fused", ours, "exact")
+        if workload.stock_can:
+            plain = workload.in_eight_bits()
+            stock = playing(plain.stock_chain("cudaconvertscale", CUDA), "cudaconvertscale")
+            session.measure("decode", plain, "stock", stock)
+
+
+def start(session):
+    """from a ready context to the first finished frame, in a new process"""
+    environment = {"XDG_CACHE_HOME": str(session.folder / "cache"), "CUDA_CACHE_DISABLE": "1"}
+    for workload in session.chosen("detect-measure"):
+        job = session.pipeline_job(workload, workload.fused_chain(CUDA, UNWAITED), CUDA, rounds=0)
+        for cache in ("cold cache", "warm cache"):
+
+            def run(output, job=job):
+                with session.new_worker(**environment) as worker:
+                    answers = worker.ask("pipeline", job | {"output": output})
+                answers["times"] = answers["first"]
+                return answers
+
+            if answers := session.measure("start", workload, cache, run, "exact"):
+                compiles = sum(numbers(answers, "compiles"))
+                session.add("start", "compiles", cache, [compiles], "calls")
+
+
+def memory(session):
+    """what a pipeline takes at first, and how that grows over a million frames"""
+    for workload in session.chosen("detect-aliased"):
+        frames = 4 if session.options.trial else 100_000
+        chain = workload.fused_chain(CUDA, UNWAITED)
+        job = session.pipeline_job(workload, chain, CUDA, rounds=10, frames=frames)
+        with session.new_worker() as worker:
+            run = session.asking("pipeline", job, worker=worker)
+            answers = session.measure("memory", workload, "fused", run, "exact")
+        for kind in ("resident", "device") if answers else ():
+            before, first, *_, last = (size / 2**20 for size in numbers(answers, kind))
+            session.add("memory", "after a tenth", kind, [first - before], "MiB")
+            session.add("memory", "growth since", kind, [last - first], "MiB")
+
+
+def time_on_cpu(session, workload, threads):
+    name = f"{workload.name} x{threads}"
+
+    def time_chain(contender, work, chain, check="like"):
+        run = session.asking("pipeline", session.pipeline_job(work, chain, ""))
+        session.measure("cpu", work, contender, run, check, name)
+
+    def time_peer(contender, make_peer):
+        session.measure("cpu", workload, contender, session.calling(workload, make_peer), name=name)
+
+    settings = f"backend=cpu n-threads={threads}"
+    time_chain("fused", workload, workload.fused_chain("", settings), "exact")
+    if threads == 1 and has_steps_to_unfuse(workload):
+        time_chain("fuse=false", workload, workload.fused_chain("", settings + " fuse=false"))
+    if workload.stock_can:
+        plain = workload.in_eight_bits()
+        time_chain("stock", plain, plain.stock_chain(f"videoconvertscale n-threads={threads}"))
+    if workload.name in RESIZES:
+        time_peer("OpenCV", partial(peers.opencv, workload, threads=threads))
+    if workload.name in ("convert", "thumbnail-aliased") and threads == 1:
+        time_peer("libyuv", partial(peers.libyuv, workload))
+
+
+def cpu(session):
+    """appsrc ! ... ! fakesink on the CPU, with one thread and with two"""
+    for workload in session.chosen(*MAIN_NAMES, *(w.name for w in NEIGHBOURS)):
+        for threads in (1, 2) if workload.name in RESIZES else (1,):
+            time_on_cpu(session, workload, threads)
+
+
+GPU_PARTS = [kernel, pipeline, host, streams, decode, start, memory, pytorch]
+PARTS = {part.__name__: part for part in [*GPU_PARTS, cpu]}

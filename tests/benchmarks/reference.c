@@ -1,0 +1,41 @@
+/* Saves what the job's "chain" should make of its input, as floats in [slot][channel][y][x]. */
+#include "tests/reference/reference.h"
+#include "tests/benchmarks/worker.h"
+
+#include <gst/app/gstappsrc.h>
+
+/* The reference takes its formats from negotiated caps. */
+static GstElement *negotiate(const char *chain, GstBuffer *input, GstCaps *caps) {
+  GError *error = NULL;
+  g_autofree char *launch = g_strdup_printf("appsrc name=src ! %s ! fakesink", chain);
+  GstElement *pipeline = gst_parse_launch(launch, &error);
+  must_succeed(error);
+  g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline), "src");
+  gst_app_src_set_caps(GST_APP_SRC(source), caps);
+  gst_element_set_state(pipeline, GST_STATE_PAUSED);
+  gst_app_src_push_buffer(GST_APP_SRC(source), gst_buffer_ref(input));
+  fail_unless(gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE) ==
+                  GST_STATE_CHANGE_SUCCESS,
+              "%s does not run", chain);
+  return pipeline;
+}
+
+void render_reference(Job *job) {
+  g_autoptr(GBytes) bytes = job_file(job, "input");
+  g_autoptr(GstBuffer) input = gst_buffer_new_wrapped_bytes(bytes);
+  g_autoptr(GstCaps) caps = gst_caps_from_string(job_text(job, "caps"));
+  g_autoptr(GstElement) pipeline = negotiate(job_text(job, "chain"), input, caps);
+  g_autoptr(Step) last = chain_new(pipeline, job_text(job, "chain"), input, caps);
+  const Format *format = &last->format;
+  const gsize area = (gsize)format->size[0] * format->size[1];
+  g_autofree float *samples = g_new(float, area * format->channels * format->slots);
+  float *next = samples;
+  for (int slot = 0; slot < format->slots; slot++) {
+    g_auto(Picture) picture = step_evaluate_stored(last, slot);
+    for (int channel = 0; channel < format->channels; channel++)
+      for (gsize i = 0; i < area; i++)
+        *next++ = (float)picture.planes[channel].samples[i];
+  }
+  job_save_output(job, samples, (next - samples) * sizeof *samples);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+}

@@ -1,0 +1,95 @@
+"""The speeds that the project aims at. Times in microseconds are for an H100."""
+
+import dataclasses
+import operator
+
+from workloads import GROWTH
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """A row's median, or two rows' combined, against a bound. A row is part/workload/contender."""
+
+    text: str
+    rows: tuple
+    bound: float
+    holds: object = operator.le
+    combine: object = operator.truediv
+
+    def judge(self, medians):
+        """Returns the figure and whether it meets the bound; None if it was not measured."""
+        if not all(row in medians for row in self.rows):
+            return None
+        values = [medians[row] for row in self.rows]
+        figure = self.combine(*values) if len(values) == 2 else values[0]
+        return figure, self.holds(figure, self.bound)
+
+
+def at_most(row, bound, unit="us"):
+    return Target(f"{row}, at most {bound} {unit}", (row,), bound)
+
+
+def within(row, factor, other):
+    return Target(f"{row}, at most {factor} times {other}", (row, other), factor)
+
+
+def faster(row, factor, other):
+    return Target(f"{row}, {factor} times as fast as {other}", (other, row), factor, operator.ge)
+
+
+def adds(row, bound, other):
+    return Target(
+        f"{row}, at most {bound} us over {other}", (row, other), bound, combine=operator.sub
+    )
+
+
+def resize_targets(name, kernel_bound):
+    stock = f"pipeline/{name}-aliased/stock"
+    return [
+        within(f"pipeline/{name}-aliased/fused", 1, stock),
+        at_most(f"kernel/{name}-aliased/fused", kernel_bound),
+        within(f"pipeline/{name}/fused", 1.25, stock),
+    ]
+
+
+def edge_targets(name):
+    row = f"kernel/{name}/fused"
+    return [at_most(row, 20), within(row, 1, f"kernel/{name}/fuse=false")]
+
+
+TARGETS = [
+    faster("pipeline/convert/fused", 2.2, "pipeline/convert/stock"),
+    within("kernel/convert/fused", 1.15, "kernel/convert/floor"),
+    *resize_targets("thumbnail", 7.5),
+    *resize_targets("detect", 4.2),
+    at_most("kernel/crops-aliased/fused", 4.5),
+    at_most("kernel/crops/fused", 9),
+    at_most("pipeline/crops-aliased/fused", 16),
+    at_most("pipeline/crops/fused", 16),
+    at_most("kernel/measure/fused", 8),
+    adds("kernel/detect-measure/fused", 2.5, "kernel/detect/fused"),
+    adds("pipeline/detect-measure/fused", 15, "pipeline/detect/fused"),
+    *edge_targets("edges-laplace"),
+    *edge_targets("edges-gaussian"),
+    *(faster(f"host/{n}/fused", 3, "host/host-aliased/stock") for n in ("host-aliased", "host")),
+    *(at_most(f"host/{name}/our pool", 160) for name in ("host-aliased", "host")),
+    at_most("start/detect-measure/cold cache", 1_000_000),
+    at_most("start/compiles/warm cache", 0, "calls"),
+    *(
+        within(f"{part}/{large.name}/fused", 10, f"{part}/{usual.name}/fused")
+        for part in ("kernel", "pipeline")
+        for usual, large in GROWTH
+    ),
+    *(within(f"streams/detect x{count}/fused", 1, "streams/detect x1/fused") for count in (8, 32)),
+    *(at_most(f"memory/growth since/{kind}", 1, "MiB") for kind in ("resident", "device")),
+    faster("cpu/convert x1/fused", 3, "cpu/convert x1/stock"),
+    faster("cpu/convert x1/fused", 1, "cpu/convert x1/libyuv"),
+    faster("cpu/thumbnail-aliased x1/fused", 2, "cpu/thumbnail-aliased x1/stock"),
+    faster("cpu/thumbnail x1/fused", 1, "cpu/thumbnail-aliased x1/stock"),
+    faster("cpu/detect-aliased x1/fused", 3, "cpu/detect-aliased x1/OpenCV"),
+    faster("cpu/detect x1/fused", 3, "cpu/detect x1/OpenCV"),
+    *(
+        faster(f"cpu/{name} x2/fused", 1.7, f"cpu/{name} x1/fused")
+        for name in ("convert", "thumbnail", "detect")
+    ),
+]

@@ -1,0 +1,204 @@
+"""What is timed, and how each contender is told to do it."""
+
+import dataclasses
+from dataclasses import replace
+
+IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+CUDA = "(memory:CUDAMemory)"
+
+
+def listed(numbers):
+    return ",".join(map(str, numbers))
+
+
+@dataclasses.dataclass(frozen=True)
+class Workload:
+    """Noise in BT.709, limited range, through an optional resize, convert, filter and measure."""
+
+    name: str
+    size: tuple
+    format: str = "NV12"
+    crop: tuple = None  # x, y, width, height
+    boxes: tuple = ()
+    resized: tuple = None
+    letterbox: bool = False
+    antialias: bool = True
+    target: str = None  # a video format, or "tensor" for float32 NCHW
+    normalize: bool = False
+    filter: str = None
+    measure: bool = False
+    decoded_caps: str = None  # for frames of a clip, in place of noise
+
+    @property
+    def pixels(self):
+        return self.size[0] * self.size[1]
+
+    @property
+    def input_bytes(self):
+        return self.pixels * (3 if self.format == "P010_10LE" else 1.5)
+
+    @property
+    def output_size(self):
+        return self.resized or self.size
+
+    @property
+    def slots(self):
+        return len(self.boxes) or 1
+
+    @property
+    def output_bytes(self):
+        per_pixel = {None: 0, "RGBP": 3, "RGBA": 4, "tensor": 12}[self.target]
+        return self.output_size[0] * self.output_size[1] * self.slots * per_pixel
+
+    @property
+    def crops(self):
+        """Clipped to the frame."""
+        width, height = self.size
+        crops = self.boxes or [self.crop or (0, 0, width, height)]
+        return [(x, y, min(w, width - x), min(h, height - y)) for x, y, w, h in crops]
+
+    @property
+    def picture(self):
+        """Where a crop lands in the output."""
+        width, height = self.output_size
+        rows = round(width * self.size[1] / self.size[0]) if self.letterbox else height
+        return 0, (height - rows) // 2, width, rows
+
+    def shrunk(self, divisor):
+        def side(length):
+            return max(8, length // divisor // 8 * 8)
+
+        def rectangle(x, y, width, height):
+            return x // divisor // 2 * 2, y // divisor // 2 * 2, side(width), side(height)
+
+        return replace(
+            self,
+            size=tuple(map(side, self.size)),
+            crop=self.crop and rectangle(*self.crop),
+            boxes=tuple(rectangle(*box) for box in self.boxes),
+            resized=self.resized and tuple(map(side, self.resized)),
+        )
+
+    def input_caps(self, memory=""):
+        caps = self.decoded_caps or (
+            f"video/x-raw,format={self.format},width={self.size[0]},height={self.size[1]},"
+            "colorimetry=bt709,chroma-site=mpeg2,pixel-aspect-ratio=1/1,framerate=30/1"
+        )
+        return caps.replace(CUDA, "").replace("video/x-raw", "video/x-raw" + memory)
+
+    def margins(self):
+        x, y, width, height = self.crop
+        right, bottom = self.size[0] - x - width, self.size[1] - y - height
+        return f"left={x} top={y} right={right} bottom={bottom}"
+
+    def resize_element(self):
+        words = ["fusedcropresize width={} height={}".format(*self.resized)]
+        if self.crop:
+            words.append(self.margins())
+        if self.boxes:
+            words.append("regions=<" + ",".join(f"<{listed(box)}>" for box in self.boxes) + ">")
+        if self.letterbox:
+            words.append("fit=contain")
+        return " ".join([*words, f"antialias={str(self.antialias).lower()}"])
+
+    def fused_chain(self, memory="", settings=""):
+        """Our elements, each with `settings`."""
+        steps = [f"{self.resize_element()} {settings}"] if self.resized else []
+        if self.target:
+            norms = IMAGENET.items() if self.normalize else ()
+            words = [f"{name}=<{listed(values)}>" for name, values in norms]
+            steps.append(" ".join(["fusedconvert", *words, settings]))
+            steps.append(
+                f"other/tensors{memory},types=float32"
+                if self.target == "tensor"
+                else f"video/x-raw{memory},format={self.target}"
+            )
+        if self.filter:
+            sigma = "sigma=3" if self.filter == "gaussian" else ""
+            steps.append(f"fusedfilter filter={self.filter} {sigma} {settings}")
+        if self.measure:
+            steps.append(f"fusedreduce post-messages=false {settings}")
+        return " ! ".join(step.strip() for step in steps)
+
+    @property
+    def stock_can(self):
+        """Whether stock elements, NPP and libyuv have an 8-bit, aliased equal of this."""
+        aliased = not (self.resized and self.antialias)
+        return aliased and not (self.boxes or self.filter or self.measure)
+
+    def in_eight_bits(self):
+        return replace(self, target="RGBP") if self.target == "tensor" else self
+
+    def stock_chain(self, converter, memory=""):
+        width, height = self.output_size
+        caps = f"video/x-raw{memory},format={self.target},width={width},height={height}"
+        crop = f"videocrop {self.margins()} ! " if self.crop else ""
+        borders = f"add-borders={str(self.letterbox).lower()}"
+        return f"{crop}{converter} {borders} ! {caps},pixel-aspect-ratio=1/1"
+
+    def kernel_settings(self):
+        """The keys of a job for the worker's kernel-*.c."""
+        windows = [number for crop in self.crops for number in (*crop, *self.picture)]
+        return {
+            "format": self.format,
+            "width": self.size[0],
+            "height": self.size[1],
+            "out-width": self.output_size[0],
+            "out-height": self.output_size[1],
+            "windows": listed(windows) if self.resized else None,
+            "moving": bool(self.boxes),
+            "antialias": self.antialias,
+            "target": self.target,
+            **{name: listed(values) for name, values in IMAGENET.items() if self.normalize},
+            "filter": self.filter,
+            "sigma": 3,
+            "measure": self.measure or None,
+        }
+
+
+def boxes(count):
+    return tuple(
+        (37 * k % 1700, 53 * k % 700, 60 + 3 * (k % 50), 120 + 5 * (k % 50)) for k in range(count)
+    )
+
+
+def with_aliased(workload):
+    return [replace(workload, name=workload.name + "-aliased", antialias=False), workload]
+
+
+UHD, HD, TEN_HD = (3840, 2160), (1920, 1080), (6072, 3416)
+CONVERT = Workload("convert", UHD, target="RGBA")
+THUMBNAIL = replace(CONVERT, name="thumbnail", crop=(320, 180, 3200, 1800), resized=(1280, 720))
+DETECT = Workload("detect", HD, resized=(640, 640), letterbox=True, target="tensor")
+CROPS = Workload("crops", HD, boxes=boxes(50), resized=(64, 128), target="tensor", normalize=True)
+
+MAIN = [
+    CONVERT,
+    *with_aliased(THUMBNAIL),
+    *with_aliased(DETECT),
+    *with_aliased(CROPS),
+    Workload("measure", UHD, measure=True),
+    replace(DETECT, name="detect-measure", measure=True),
+    Workload("edges-laplace", HD, target="RGBA", filter="edge-laplace"),
+    Workload("edges-gaussian", HD, target="RGBA", filter="gaussian"),
+]
+NEIGHBOURS = [
+    replace(CONVERT, name="convert-i420", format="I420"),
+    replace(CONVERT, name="convert-p010", format="P010_10LE"),
+    replace(THUMBNAIL, name="thumbnail-odd", crop=(321, 181, 3199, 1799)),
+    replace(THUMBNAIL, name="thumbnail-ratio", resized=(1104, 622)),
+    replace(DETECT, name="detect-i420", format="I420"),
+    replace(DETECT, name="detect-p010", format="P010_10LE"),
+    replace(DETECT, name="detect-416", resized=(416, 416)),
+]
+# Each with ten times its pixels or boxes.
+GROWTH = [
+    (
+        replace(CONVERT, name="convert-1080p", size=HD),
+        replace(CONVERT, name="convert-1080p-x10", size=TEN_HD),
+    ),
+    (DETECT, replace(DETECT, name="detect-x10", size=TEN_HD)),
+    (CROPS, replace(CROPS, name="crops-x10", boxes=boxes(500))),
+]
+HOST = replace(DETECT, name="host", target="RGBP")
+ALL = {w.name: w for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ()), *with_aliased(HOST)]}
