@@ -1,0 +1,94 @@
+"""Runs every pipeline that the README and docs/ print.
+
+A fenced block with gst-launch-1.0 runs in bash, beside in.mp4, photo.png and photo.jpg. A fragment
+(a block, or code in a table or a sentence, that starts with "... !" or with one of our elements
+and its settings) gets a source and a sink. Cameras and screens are replaced by the clip.
+"""
+
+import functools
+import os
+import re
+import shutil
+from pathlib import Path
+
+import media
+from media import SOURCE_DIR, scratch
+from suite import TESTS, Skip, main, require_gpu
+
+ELEMENT = r"fused(?:cropresize|convert|filter|reduce)"
+FRAMES = "videotestsrc num-buffers=3 ! video/x-raw,format={},width=1280,height=720"
+NEEDS_GPU = r"CUDAMemory|\bnv\w+(dec|enc)\b|\bcuda\w+ |backend=cuda"
+NOT_EVERYWHERE = r'no element "(nv|cuda|avdec_|x264|openh264)\w*"'
+STAND_INS = [
+    (r"\b(rtspsrc|v4l2src)\b[^!]*", "filesrc location=in.mp4 "),
+    (r"\b(rtsp|https?)://[^\s'\"]+", "file://{clip}"),
+    (r"\b(appsink|autovideosink|glimagesink)\b[^!\n&]*", "fakesink "),
+    (r"cuda-device-id=[1-9]\d*", "cuda-device-id=0"),
+]
+
+
+def complete(fragment):
+    """As a command. The shell would trip over a fragment's bare brackets."""
+    fragment = fragment.replace("\\\n", " ").replace("'", "").replace('"', "")
+    chain = re.sub(r"^\.\.\. *!|! *(\.\.\.|\w+sink.*)$", "", fragment.strip())
+    words = " ".join(f"'{word}'" for word in chain.split())
+    return f"gst-launch-1.0 {FRAMES.format('NV12')} ! {words} ! fakesink"
+
+
+def commands_in(text):
+    """Yields each command with its place in the text."""
+    fence = re.compile(r"^ *```\w*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+    for block in fence.finditer(text):
+        fragments = re.compile(
+            rf"^(?:\.\.\. *!|{ELEMENT} (?:[\w-]+=|!))(?:.*\\\n)*.*\n", re.MULTILINE
+        )
+        rest = block[1]
+        for fragment in fragments.finditer(rest):
+            yield block.start(1) + fragment.start(), complete(fragment[0].partition(" #")[0])
+        if re.search(r"^\s*gst-launch-1\.0 ", rest, re.MULTILINE):
+            yield block.start(1), fragments.sub("", rest)
+    prose = fence.sub(lambda block: " " * len(block[0]), text)
+    for code in re.finditer(rf"`({ELEMENT} (?:[\w-]+=|!)[^`]*)`", prose):
+        yield code.start(), complete(code[1])
+
+
+def write_clip(needs_h264):
+    if needs_h264 and "FUSED_TEST_CLIP" in os.environ:
+        shutil.copy(SOURCE_DIR / os.environ["FUSED_TEST_CLIP"], "in.mp4")
+        return
+    codec = (
+        f"{media.require_element('x264enc', 'openh264enc')} ! h264parse"
+        if needs_h264
+        else "jpegenc"
+    )
+    media.launch(f"{FRAMES.format('I420')} ! {codec} ! qtmux ! filesink location=in.mp4")
+
+
+@scratch()
+def run_command(command):
+    if re.search(NEEDS_GPU, command):
+        require_gpu()
+    for pattern, stand_in in STAND_INS:
+        command = re.sub(pattern, stand_in.format(clip=Path("in.mp4").resolve()), command)
+    assert not re.search(r"(?<!file)://", command), f"it would use the network:\n{command}"
+    if "in.mp4" in command:
+        write_clip("264dec" in command or "h264" in command)
+    for name, photo in ("photo.png", "coffee.png"), ("photo.jpg", "rocket.jpg"):
+        if name in command:
+            shutil.copy(media.photo_path(photo), name)
+    done = media.attempt("bash", "-euc", command)
+    if missing := re.search(NOT_EVERYWHERE, done.stderr):
+        raise Skip(missing[0])
+    trouble = done.returncode or re.search("ERROR|CRITICAL|WARNING", done.stderr + done.stdout)
+    assert not trouble, f"{command}\n{done.stdout[-1000:]}{done.stderr}"
+
+
+for page in [SOURCE_DIR / "README.md", *sorted(SOURCE_DIR.glob("docs/*.md"))]:
+    text = page.read_text() if page.exists() else ""
+    for place, command in commands_in(text):
+        line, column = text.count("\n", 0, place) + 1, place - text.rfind("\n", 0, place)
+        backend = "/cuda" if re.search(NEEDS_GPU, command) else ""
+        TESTS[f"{page.stem}:{line}:{column}{backend}"] = functools.partial(run_command, command)
+
+if __name__ == "__main__":
+    main()

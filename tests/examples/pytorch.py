@@ -1,0 +1,104 @@
+"""The PyTorch example. FUSED_TEST_MODEL names a model on Hugging Face, or a folder with one."""
+
+import collections
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import media
+from media import EXAMPLES, scratch
+from suite import Skip, backend_test, main, require
+
+PHOTOS = ["coffee.png", "chelsea.png", "rocket.jpg", "clock_motion.png"]
+
+
+def import_example(name, backend):
+    torch = require("torch")
+    require("torchvision")
+    if backend == "cuda" and not torch.cuda.is_available():
+        raise Skip("PyTorch was built without CUDA")
+    # The GStreamer that the plugin was built for.
+    libraries = Path(shutil.which("gst-launch-1.0")).parents[1] / "lib"
+    if (libraries / "libgstapp-1.0.so.0").exists():
+        require("ctypes").CDLL(libraries / "libgstapp-1.0.so.0")
+    sys.path.insert(0, str(EXAMPLES))
+    return __import__(name)
+
+
+def both_transforms(name, backend):
+    """A photo as torchvision's tensor and as ours. It goes through PNG, which keeps all chroma."""
+    classify, transforms = import_example("classify", backend), require("torchvision.transforms")
+    photo = media.open_picture(media.photo_path(name))
+    photo.save("photo.png")
+    steps = [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()]
+    normalize = transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    theirs = transforms.Compose([*steps, normalize])(photo)[None]
+    line = f"filesrc location=photo.png ! pngdec ! {classify.TRANSFORM} backend={backend}"
+    (ours,) = classify.gst_torch.tensors(line, backend == "cuda")
+    return theirs, ours.cpu()
+
+
+def model_name():
+    if "FUSED_TEST_MODEL" not in os.environ:
+        raise Skip("FUSED_TEST_MODEL is not set")
+    name = os.environ["FUSED_TEST_MODEL"]
+    return str(media.SOURCE_DIR / name) if (media.SOURCE_DIR / name).is_dir() else name
+
+
+@backend_test
+@scratch()
+def equals_torchvision(backend):
+    """Pillow rounds to 8 bits after each of its two passes."""
+    for name in PHOTOS:
+        theirs, ours = both_transforms(name, backend)
+        media.expect_close(ours, theirs, 1.01 / 255 / 0.224)
+
+
+@backend_test
+@scratch()
+def same_top_class(backend):
+    model = import_example("classify", backend).load_model(model_name())
+    for name in PHOTOS:
+        theirs, ours = (int(model(batch).argmax()) for batch in both_transforms(name, backend))
+        assert ours == theirs, f"{name} is class {ours}, not {theirs}"
+
+
+@backend_test
+def names_a_photo(backend):
+    import_example("classify", backend)
+    command = [sys.executable, EXAMPLES / "classify.py", "--model", model_name()]
+    command += ["--cpu"] if backend == "cpu" else []
+    printed = media.run(*command, media.photo_path("coffee.png"))
+    assert printed.startswith("0: espresso"), printed
+
+
+@backend_test
+@scratch()
+def reads_500_changing_frames(backend):
+    """In place, and some of them long after they arrived."""
+    gst_torch, torch = import_example("gst_torch", backend), require("torch")
+    frames = torch.randint(256, (500, 36, 64, 3), dtype=torch.uint8)
+    frames.numpy().tofile("frames")
+    frames = frames.to(backend).permute(0, 3, 1, 2)
+    line = (
+        "filesrc location=frames ! rawvideoparse format=rgb width=64 height=36 ! fusedcropresize"
+        f" width=640 height=360 method=nearest-neighbour ! fusedconvert backend={backend}"
+    )
+
+    def expect(number, tensor):
+        want = frames[number].repeat_interleave(10, 1).repeat_interleave(10, 2)[None] / 255
+        assert tensor.shape == want.shape and tensor.device.type == backend
+        assert (tensor - want).abs().max() < 1e-6, f"frame {number} is wrong"
+
+    held, number = collections.deque(maxlen=8), None
+    for number, tensor in enumerate(gst_torch.tensors(line, backend == "cuda")):
+        expect(number, tensor)
+        held.append((number, tensor))
+        expect(*held[0])
+        assert not tensor.untyped_storage().resizable(), "PyTorch owns this memory, so it copied"
+    assert number == 499, number
+
+
+if __name__ == "__main__":
+    main()
