@@ -17,19 +17,15 @@ static gpointer load_driver(gpointer unused) {
 #define FIND(name) table.name = must_find(library, G_STRINGIFY(name));
   DRIVER_FUNCTIONS(FIND)
   elapsed_time = must_find(library, "cuEventElapsedTime");
-  must_be_success(table.cuCtxPushCurrent(table.context), "cuCtxPushCurrent");
+  must_be_success(table.cuCtxSetCurrent(table.context), "cuCtxSetCurrent");
   must_be_success(table.cuStreamCreate(&table.stream, CU_STREAM_DEFAULT), "cuStreamCreate");
-  must_be_success(table.cuCtxPopCurrent(NULL), "cuCtxPopCurrent");
   return NULL;
 }
 
 const Driver *driver(void) {
   static GOnce once = G_ONCE_INIT;
-  static _Thread_local gboolean pushed;
   g_once(&once, load_driver, NULL);
-  if (!pushed)
-    must_be_success(table.cuCtxPushCurrent(table.context), "cuCtxPushCurrent");
-  pushed = TRUE;
+  must_be_success(table.cuCtxSetCurrent(table.context), "cuCtxSetCurrent");
   return &table;
 }
 

@@ -6,15 +6,16 @@
 #include <cuda.h>
 #include <gmodule.h>
 
-#define DRIVER_FUNCTIONS(F)                                                                        \
-  F(cuCtxPushCurrent)                                                                              \
-  F(cuCtxPopCurrent) F(cuCtxSynchronize) F(cuDeviceGetName) F(cuDeviceGetAttribute)                \
-      F(cuDriverGetVersion) F(cuGetErrorName) F(cuMemAlloc) F(cuMemFree) F(cuMemGetInfo)           \
-          F(cuMemcpyHtoD) F(cuMemcpyDtoH) F(cuMemcpyDtoD) F(cuMemsetD8) F(cuStreamCreate)          \
-              F(cuStreamBeginCapture) F(cuStreamEndCapture) F(cuGraphInstantiateWithFlags)         \
-                  F(cuGraphLaunch) F(cuGraphDestroy) F(cuGraphExecDestroy) F(cuEventCreate)        \
-                      F(cuEventRecord) F(cuEventSynchronize) F(cuEventDestroy) F(cuModuleLoadData) \
-                          F(cuModuleGetFunction) F(cuLaunchKernel)
+/* clang-format off */
+#define DRIVER_FUNCTIONS(F) \
+  F(cuCtxSetCurrent) F(cuCtxSynchronize) F(cuDeviceGetName) F(cuDeviceGetAttribute) \
+  F(cuDriverGetVersion) F(cuGetErrorName) F(cuMemAlloc) F(cuMemFree) F(cuMemGetInfo) \
+  F(cuMemcpyHtoD) F(cuMemcpyDtoH) F(cuMemcpyDtoD) F(cuMemsetD8) F(cuStreamCreate) \
+  F(cuStreamBeginCapture) F(cuStreamEndCapture) F(cuGraphInstantiateWithFlags) F(cuGraphLaunch) \
+  F(cuGraphDestroy) F(cuGraphExecDestroy) F(cuEventCreate) F(cuEventRecord) \
+  F(cuEventSynchronize) F(cuEventDestroy) F(cuModuleLoadData) F(cuModuleGetFunction) \
+  F(cuLaunchKernel)
+/* clang-format on */
 
 typedef struct {
 #define DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
