@@ -9,4 +9,5 @@ cpu_backend_sources = files(
   'tally.c',
   'threads.c',
   'weights.c',
+  'yuv.c',
 )

@@ -1,5 +1,8 @@
 #include "fusion/cpu/sink.h"
 
+/* A picture this large has left the cache before anyone reads it. */
+#define STREAMING_BYTES (6 << 20)
+
 static int channel_at(const FusionPacking *packing, int n_channels, int plane, int offset) {
   for (int c = 0; c < n_channels; c++)
     if (packing->components[c].plane == plane && packing->components[c].offset == offset)
@@ -59,6 +62,45 @@ static void measure_source(Sink *sink, int y) {
   }
 }
 
+static void measure_colors(Sink *sink, int y, guint8 *const *colors, int step) {
+  for (int c = 0; c < sink->output->node->channels; c++) {
+    Run run = run_of(sink, c, y);
+    if (c < 3)
+      tallier_add_stored(&sink->tallier, &run, colors[c], (CpuLayout){step, 0, 255});
+    else
+      tallier_add_opaque(&sink->tallier, &run);
+  }
+}
+
+static void run_yuv(Sink *sink, int y) {
+  const FusionOutput *output = sink->output;
+  guint8 *colors[3];
+  for (int c = 0; c < 3; c++)
+    colors[c] = output->write ? packing_address(&output->packing, c, sink->frame->target,
+                                                sink->slot, sink->span.x0, y)
+                              : sink->unwritten + (gsize)c * output->node->width;
+  CpuYuvRow *row = yuv_aim(&sink->yuv, sink->frame->source, sink->slot, sink->span.x0, y, colors);
+  row->streams = sink->streams;
+  sink->frame->kernels->yuv_to_rgb(row, span_length(sink->span));
+  if (output->tap.fields)
+    measure_colors(sink, y, colors, row->out_step);
+}
+
+/* A ROUND node repeats in floats what an output holds, and the two must agree. */
+static gboolean may_use_fixed_point(const FusionGraph *graph) {
+  for (int i = 0; i < graph->n_nodes; i++)
+    if (graph->nodes[i]->type == FUSION_NODE_ROUND)
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean outgrows_cache(const FusionOutput *output) {
+  const FusionNode *node = output->node;
+  return (guint64)node->width * node->height * node->slots * node->channels *
+             fusion_sample_size(output->packing.sample) >=
+         STREAMING_BYTES;
+}
+
 const FusionNode *sink_init(Sink *sink, const Frame *frame, const FusionGraph *graph,
                             const FusionOutput *output) {
   const FusionNode *node = output->node;
@@ -68,12 +110,18 @@ const FusionNode *sink_init(Sink *sink, const Frame *frame, const FusionGraph *g
   if (!output->write && output->tap.fields && node->type == FUSION_NODE_READ &&
       node->read.packing.sample == output->packing.sample)
     sink->run = measure_source;
+  if (frame->kernels->yuv_to_rgb && may_use_fixed_point(graph) && yuv_match(&sink->yuv, output)) {
+    sink->run = run_yuv;
+    sink->streams = !output->tap.fields && outgrows_cache(output);
+  }
   return sink->run == run_steps ? node : NULL;
 }
 
 void sink_reserve(Sink *sink, Arena *arena) {
   if (sink->output->tap.fields)
     tallier_reserve(&sink->tallier, arena);
+  if (sink->run == run_yuv && !sink->output->write)
+    sink->unwritten = arena_take(arena, (gsize)3 * sink->output->node->width);
 }
 
 void sink_bind(Sink *sink, int slot, Span span) {
@@ -100,6 +148,8 @@ void sink_run(Sink *sink, int y) {
 }
 
 void sink_end_tile(Sink *sink) {
+  if (sink->streams)
+    sink->frame->kernels->drain();
   if (sink->output->tap.fields)
     tallier_end(&sink->tallier, sink->slot);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fusion/cpu/tally.h"
+#include "fusion/cpu/yuv.h"
 
 /* Channels that lie side by side in a plane, and so are stored together. */
 typedef struct {
@@ -18,6 +19,9 @@ struct Sink {
   int n_bundles;
   Bundle bundles[FUSION_MAX_CHANNELS];
   Tallier tallier;
+  YuvToRgb yuv;
+  guint8 *unwritten; /* a row of each colour, where `yuv` is only measured */
+  gboolean streams;
   int slot;
   Span span;
 };

@@ -21,6 +21,7 @@ const char *cpu_level_name(CpuLevel level) {
 #define CALL(family, level) CPU_INIT_NAME(family, level)(kernels);
 
 void cpu_kernels_init(CpuKernels *kernels, CpuLevel level) {
+  *kernels = (CpuKernels){0};
   CPU_FAMILIES(CALL, baseline)
 #ifdef CPU_HAVE_X86
   if (level >= CPU_AVX2) {

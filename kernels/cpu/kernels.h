@@ -86,6 +86,37 @@ typedef struct {
 
 typedef void CpuStencil(float *out, const CpuWindow *window, int n);
 
+/* YUV to 8-bit RGB in 16-bit fixed point. Luma is scaled to 16 bits and chroma to 15. Their terms
+ * are (luma * factor) >> 16 and (chroma * factor + 2^14) >> 15, and a colour is the sum of its
+ * terms and its bias, shifted right by CPU_YUV_FRACTION and clamped. */
+#define CPU_YUV_FRACTION 5
+typedef struct {
+  uint16_t luma;
+  int16_t outer[2]; /* chroma 0 into colour 0, and chroma 1 into colour 2 */
+  int16_t green[2];
+  int16_t bias[3];
+} CpuYuvMatrix;
+
+/* Chroma has half of luma's width, and at least this many samples from first to last. */
+#define CPU_YUV_LEAST_CHROMA 16
+typedef struct {
+  CpuYuvMatrix matrix;
+  CpuSample sample;
+  int bits;                             /* 8 to 10 */
+  CpuLayout luma_layout, chroma_layout; /* luma's samples are 1 or 2 bytes apart; chroma's also 4 */
+  /* Rows start at a whole step, all of which may be read; samples lie at an offset within it.
+   * Chroma with a step above 1 has both channels in the same rows. */
+  const uint8_t *luma, *chroma[2][2]; /* [channel][upper or lower row] */
+  int luma_offset, chroma_offsets[2];
+  int lower_weight; /* in quarters */
+  /* Pixel i lies at chroma sample (origin + 2 i) / 4, at most 2 outside first ... last. */
+  int origin, first, last;
+  uint8_t *out[3];
+  int out_step;     /* 1 for planes; else the colours are neighbours, in order */
+  bool alpha_first; /* where a step of 4 has its byte of 255 */
+  bool streams;     /* write past the cache; the caller ends with `drain` */
+} CpuYuvRow;
+
 typedef struct {
   unsigned min, max, nonzero;
   uint64_t sum, squares;
@@ -115,6 +146,11 @@ typedef struct {
   void (*reverse)(float *out, const float *in, int n);
   /* out[i * pitch + j] = in[j][i], for four rows j, and i below `n` rounded up to four. */
   void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
+
+  /* Both NULL at a level where floats do the job instead. */
+  void (*yuv_to_rgb)(const CpuYuvRow *row, int n);
+  /* Makes this thread's streamed writes visible to others. */
+  void (*drain)(void);
 
   CpuResample *resample[CPU_N_TAP_SHAPES];
   /* NULL if there is no such stencil. */

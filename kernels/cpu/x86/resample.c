@@ -29,13 +29,9 @@ static void resample_near(float *out, const float *in, int origin, const CpuTaps
     near_groups(out, in, origin, *taps, n, taps->count);
 }
 
-CPU_INLINE Vec pair_everywhere(const float *pair) {
-  return _mm256_castsi256_ps(_mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i_u *)pair)));
-}
-
 /* The pairs of outputs 0, 1, 4 and 5. */
 CPU_INLINE Vec four_pairs(const float *in, ptrdiff_t origin, const int32_t *starts) {
-#define PAIR(output) pair_everywhere(in + (starts[output] - origin))
+#define PAIR(output) _mm256_castsi256_ps(broadcast_8(in + (starts[output] - origin)))
   return _mm256_blend_ps(_mm256_blend_ps(PAIR(0), PAIR(1), 0x0c),
                          _mm256_blend_ps(PAIR(4), PAIR(5), 0xc0), 0xf0);
 }

@@ -1,0 +1,150 @@
+#include "fusion/cpu/yuv.h"
+
+#include <math.h>
+
+/* What a matrix may differ by from the shape that is looked for. */
+#define NEGLIGIBLE 1e-9
+
+enum { Y, U, V };
+enum { R, G, B, A };
+
+static gboolean in_quarters(const FusionAxis *axis, int size) {
+  return axis->origin * 4 == floor(axis->origin * 4) && axis->origin >= axis->first - 2 &&
+         axis->origin + (size - 1) * axis->step <= axis->last + 2;
+}
+
+/* With steps of at most 1, antialiasing changes nothing. */
+static gboolean doubles_chroma(const FusionNode *node) {
+  if (node->type != FUSION_NODE_RESAMPLE || node->resample.method != FUSION_BILINEAR)
+    return FALSE;
+  for (int slot = 0; slot < node->slots; slot++) {
+    const FusionAxis *x = &node->resample.samplings[slot].x, *y = &node->resample.samplings[slot].y;
+    if (x->step != 0.5 || (y->step != 0.5 && y->step != 1) || !in_quarters(x, node->width) ||
+        !in_quarters(y, node->height) || x->last - x->first + 1 < CPU_YUV_LEAST_CHROMA)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean match_source(YuvToRgb *yuv, const FusionNode *node) {
+  if (node->n_inputs != 2 || node->inputs[0]->channels != 1 || node->inputs[1]->channels != 2 ||
+      !doubles_chroma(node->inputs[1]))
+    return FALSE;
+  yuv->luma = node->inputs[0];
+  yuv->resample = node->inputs[1];
+  yuv->chroma = yuv->resample->inputs[0];
+  if (yuv->luma->type != FUSION_NODE_READ || yuv->chroma->type != FUSION_NODE_READ)
+    return FALSE;
+  const FusionPacking *packing = &yuv->luma->read.packing;
+  CpuYuvRow *row = &yuv->row;
+  row->sample = packing_sample(packing);
+  row->bits = packing->bits;
+  row->luma_layout = packing_layout(packing, 0);
+  row->luma_offset = packing->components[0].offset;
+  row->chroma_layout = packing_layout(&yuv->chroma->read.packing, 0);
+  const FusionComponent *chroma = yuv->chroma->read.packing.components;
+  int size = fusion_sample_size(packing->sample);
+  return (chroma[0].step == 1 || chroma[0].plane == chroma[1].plane) && packing->bits >= 8 &&
+         packing->bits <= 10 && row->luma_layout.step * size <= 2 &&
+         row->chroma_layout.step * size <= 4 && row->chroma_layout.step != 3;
+}
+
+static gboolean match_target(YuvToRgb *yuv, const FusionOutput *output) {
+  const FusionComponent *at = output->packing.components;
+  int n_channels = output->node->channels + (output->packing.has_filler ? 1 : 0);
+  yuv->row.out_step = output->write ? at[R].step : 1;
+  if (yuv->row.out_step == 1)
+    return !output->write || n_channels == 3;
+  yuv->blue_first = at[B].offset < at[R].offset;
+  yuv->row.alpha_first = at[G].offset == 2;
+  return n_channels == at[R].step && ABS(at[R].offset - at[G].offset) == 1 &&
+         ABS(at[B].offset - at[G].offset) == 1;
+}
+
+static gboolean has_yuv_shape(const FusionNode *node) {
+  const double(*matrix)[FUSION_MAX_CHANNELS] = node->affine.matrix;
+  double stray = fabs(matrix[R][U]) + fabs(matrix[B][V]) + fabs(matrix[R][Y] - matrix[G][Y]) +
+                 fabs(matrix[B][Y] - matrix[G][Y]);
+  if (node->channels > A)
+    stray += fabs(matrix[A][Y]) + fabs(matrix[A][U]) + fabs(matrix[A][V]) +
+             fabs(node->affine.bias[A] - 255);
+  return stray < NEGLIGIBLE;
+}
+
+/* Whether each term, and twice the chroma's part of each colour, fit in 16 bits. */
+static gboolean fits(const FusionAffineNode *affine, int bits) {
+  const double most = (G_MAXINT16 >> (CPU_YUV_FRACTION + 1)) - 1;
+  for (int color = R; color <= B; color++) {
+    const double *factors = affine->matrix[color];
+    double luma = ldexp(factors[Y], bits), u = ldexp(factors[U], bits), v = ldexp(factors[V], bits);
+    double middle = affine->bias[color] + (u + v) / 2;
+    if (!(luma >= 0 && luma < most && fabs(middle) + (fabs(u) + fabs(v)) / 2 < most))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static void set_matrix(YuvToRgb *yuv, const FusionAffineNode *affine) {
+  CpuYuvMatrix *matrix = &yuv->row.matrix;
+  int bits = yuv->row.bits, neutral = 1 << (bits - 1);
+  int16_t factors[3][3];
+  for (int color = R; color <= B; color++) {
+    const double *row = affine->matrix[color];
+    for (int c = U; c <= V; c++)
+      factors[color][c] = (int16_t)lrint(ldexp(row[c], bits + CPU_YUV_FRACTION));
+    /* Neutral chroma's terms are taken out as the row function will find them, so grey is grey.
+     * The half rounds the sum; the shifts of luma and of the sum each lose half a unit. */
+    double grey = affine->bias[color] + (row[U] + row[V]) * neutral;
+    matrix->bias[yuv->blue_first ? B - color : color] =
+        (int16_t)(lrint(ldexp(grey + 0.5, CPU_YUV_FRACTION)) - ((factors[color][U] + 1) >> 1) -
+                  ((factors[color][V] + 1) >> 1));
+  }
+  int v = yuv->blue_first, u = !v;
+  matrix->luma = (uint16_t)lrint(ldexp(affine->matrix[G][Y], bits + CPU_YUV_FRACTION));
+  matrix->outer[v] = factors[R][V];
+  matrix->outer[u] = factors[B][U];
+  matrix->green[v] = factors[G][V];
+  matrix->green[u] = factors[G][U];
+}
+
+gboolean yuv_match(YuvToRgb *yuv, const FusionOutput *output) {
+  const FusionNode *node = output->node;
+  *yuv = (YuvToRgb){0};
+  if (output->packing.sample != FUSION_U8 || node->type != FUSION_NODE_AFFINE ||
+      node->affine.limit != 255 || node->channels < 3 || !match_source(yuv, node) ||
+      !match_target(yuv, output) || !has_yuv_shape(node) || !fits(&node->affine, yuv->row.bits))
+    return FALSE;
+  set_matrix(yuv, &node->affine);
+  return TRUE;
+}
+
+static const guint8 *step_address(const FusionNode *read, int channel, const FusionImage *source,
+                                  int slot, int x, int y) {
+  const FusionPacking *packing = &read->read.packing;
+  return read_address(read, channel, source, slot, x, y) -
+         (gsize)packing->components[channel].offset * fusion_sample_size(packing->sample);
+}
+
+CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, int y,
+                   guint8 *const *colors) {
+  const FusionSampling *sampling = &yuv->resample->resample.samplings[slot];
+  int quarters = (int)(4 * (sampling->y.origin + y * sampling->y.step));
+  int lines[2] = {CLAMP(quarters >> 2, sampling->y.first, sampling->y.last),
+                  CLAMP((quarters + 3) >> 2, sampling->y.first, sampling->y.last)};
+  CpuYuvRow *row = &yuv->row;
+  row->luma = step_address(yuv->luma, 0, source, slot, x, y);
+  row->lower_weight = quarters & 3;
+  row->origin = (int)(4 * sampling->x.origin) + 2 * x;
+  row->first = sampling->x.first;
+  row->last = sampling->x.last;
+  for (int k = 0; k < 2; k++) {
+    int channel = k == yuv->blue_first ? 1 : 0;
+    row->chroma_offsets[k] = yuv->chroma->read.packing.components[channel].offset;
+    for (int line = 0; line < 2; line++)
+      row->chroma[k][line] =
+          step_address(yuv->chroma, channel, source, sampling->from, 0, lines[line]);
+  }
+  for (int color = R; color <= B; color++)
+    row->out[yuv->blue_first ? B - color : color] = colors[color];
+  return row;
+}

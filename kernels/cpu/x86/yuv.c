@@ -1,0 +1,331 @@
+/* YUV with halved chroma to 8-bit RGB with AVX2. The matrix is linear, so chroma's part of each
+ * colour is found first, at chroma's width, and then interpolated and added to luma's part. */
+#include "kernels/cpu/x86/bytes.h"
+
+#include <string.h>
+
+enum { WORDS = 16, BLOCK = 32, PIECE = 4096, MARGIN = 32, CACHE_LINE = 64, AHEAD = 1024 };
+
+typedef enum { PLANES, TRIPLES, ALPHA_LAST, ALPHA_FIRST } Target;
+
+/* Chroma's part of each colour for a piece of a row, from index MARGIN. */
+typedef struct {
+  _Alignas(32) int16_t colors[3][MARGIN + PIECE / 2 + MARGIN];
+} Parts;
+
+CPU_INLINE __m256i words(int value) {
+  return _mm256_set1_epi16((short)value);
+}
+
+CPU_INLINE int clamp(int value, int low, int high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+/* A shuffle of 16-bit lanes: lane i gets the sample that begins `first` bytes into places[i]. A
+ * byte goes to the top of its lane. */
+CPU_INLINE __m256i picker(__m256i places, int first, CpuSample sample) {
+  places = _mm256_add_epi16(places, words(first));
+  if (sample == CPU_U8)
+    return _mm256_slli_epi16(places, 8) | words(0x80);
+  return places | _mm256_slli_epi16(_mm256_add_epi16(places, words(1)), 8);
+}
+
+#define PLACES(...) _mm256_setr_epi16(__VA_ARGS__, __VA_ARGS__)
+
+/* How one channel's two rows become one, in 15 bits and negated: -128 fits in a byte, 128 not. */
+typedef struct {
+  const uint8_t *lines[2];
+  __m256i pick, mask, shift, weights[2];
+} Blend;
+
+CPU_INLINE Blend blend_of(const CpuYuvRow *row, int channel, CpuSample sample, int pitch) {
+  int offset = row->chroma_offsets[channel] * (sample == CPU_U8 ? 1 : 2);
+  int plane = pitch == (sample == CPU_U8 ? 1 : 2) ? channel : 0;
+  Blend blend = {{row->chroma[plane][0], row->chroma[plane][1]},
+                 picker(PLACES(0, 4, 8, 12, 0, 4, 8, 12), offset, sample),
+                 words((int)row->chroma_layout.mask),
+                 _mm256_set1_epi32(row->chroma_layout.shift)};
+  for (int k = 0; k < 2; k++) {
+    int weight = -((k ? row->lower_weight : 4 - row->lower_weight) << (13 - row->bits));
+    bool high_byte = pitch == 4 || offset == 1;
+    blend.weights[k] = words(sample == CPU_U8 ? (weight & 0xff) << (high_byte ? 8 : 0) : weight);
+  }
+  return blend;
+}
+
+CPU_INLINE __m256i weigh(const Blend *blend, int k, ptrdiff_t at, CpuSample sample, int pitch) {
+  const uint8_t *from = blend->lines[k] + at * pitch;
+  __m256i samples = pitch == 1 ? _mm256_cvtepu8_epi16(load_16(from)) : load_32(from);
+  if (pitch == 4)
+    samples = _mm256_permute4x64_epi64(
+        _mm256_blend_epi32(_mm256_shuffle_epi8(samples, blend->pick),
+                           _mm256_shuffle_epi8(load_32(from + 32), blend->pick), 0xcc),
+        _MM_SHUFFLE(3, 1, 2, 0));
+  if (sample == CPU_U8)
+    return _mm256_maddubs_epi16(samples, blend->weights[k]);
+  return _mm256_mullo_epi16(_mm256_srlv_epi32(samples, blend->shift) & blend->mask,
+                            blend->weights[k]);
+}
+
+typedef struct {
+  Blend blends[2];
+  __m256i outer[2], green[2], bias[3];
+} Mixer;
+
+CPU_INLINE void mix_samples(Parts *parts, const Mixer *mixer, ptrdiff_t base, ptrdiff_t at,
+                            CpuSample sample, int pitch) {
+  __m256i chroma[2];
+  for (int k = 0; k < 2; k++)
+    chroma[k] = _mm256_add_epi16(weigh(&mixer->blends[k], 0, at, sample, pitch),
+                                 weigh(&mixer->blends[k], 1, at, sample, pitch));
+  __m256i colors[3] = {_mm256_mulhrs_epi16(chroma[0], mixer->outer[0]),
+                       _mm256_add_epi16(_mm256_mulhrs_epi16(chroma[0], mixer->green[0]),
+                                        _mm256_mulhrs_epi16(chroma[1], mixer->green[1])),
+                       _mm256_mulhrs_epi16(chroma[1], mixer->outer[1])};
+  for (int c = 0; c < 3; c++)
+    store_32(parts->colors[c] + (at - base), _mm256_add_epi16(colors[c], mixer->bias[c]));
+}
+
+/* Samples `begin` to `end` - 1 and up to 15 around them; sample `base` goes to index 0. */
+CPU_INLINE void find_parts(Parts *parts, const CpuYuvRow *row, ptrdiff_t base, int begin, int end,
+                           CpuSample sample, int pitch) {
+  Mixer mixer;
+  for (int k = 0; k < 2; k++) {
+    mixer.blends[k] = blend_of(row, k, sample, pitch);
+    mixer.outer[k] = words(-row->matrix.outer[k]);
+    mixer.green[k] = words(-row->matrix.green[k]);
+  }
+  for (int c = 0; c < 3; c++)
+    mixer.bias[c] = words(row->matrix.bias[c]);
+  ptrdiff_t at = begin, latest = row->last + 1 - WORDS, stop = end <= latest ? end : latest + 1;
+  for (; at < stop; at += WORDS)
+    mix_samples(parts, &mixer, base, at, sample, pitch);
+  if (at < end)
+    mix_samples(parts, &mixer, base, latest, sample, pitch);
+}
+
+/* The parts of samples `from` to from + n - 1, with the outermost samples repeated. */
+static void get_parts(Parts *parts, const CpuYuvRow *row, int from, int n) {
+  int begin = clamp(from, row->first, row->last), end = clamp(from + n, begin + 1, row->last + 1);
+  int base = from - MARGIN, step = row->chroma_layout.step;
+  if (row->sample == CPU_U16 && step == 1)
+    find_parts(parts, row, base, begin, end, CPU_U16, 2);
+  else if (row->sample == CPU_U16)
+    find_parts(parts, row, base, begin, end, CPU_U16, 4);
+  else if (step == 1)
+    find_parts(parts, row, base, begin, end, CPU_U8, 1);
+  else if (step == 2)
+    find_parts(parts, row, base, begin, end, CPU_U8, 2);
+  else
+    find_parts(parts, row, base, begin, end, CPU_U8, 4);
+  for (int c = 0; c < 3; c++) {
+    for (int i = from; i < begin; i++)
+      parts->colors[c][i - base] = parts->colors[c][begin - base];
+    for (int i = end; i < from + n; i++)
+      parts->colors[c][i - base] = parts->colors[c][end - 1 - base];
+  }
+}
+
+/* Blocks of pixels that go from `luma` and `parts` to `out`. */
+typedef struct {
+  const uint8_t *luma;
+  const int16_t *parts; /* colour 0's, at or before the first pixel */
+  int phase;            /* how many quarters of a sample before it */
+  uint8_t *out[3];
+  int count;
+  bool streams;
+  const uint8_t *next_chroma; /* to prefetch */
+} Blocks;
+
+/* A block's even and odd pixels are computed apart, as two sets. Where chroma is cosited, set 0 is
+ * the one that lies on its samples. */
+typedef struct {
+  __m256i pick[2], mask, to_top, factors[2], weights[2], order;
+  const int16_t *near[2], *far[2];
+} Sets;
+
+CPU_INLINE Sets sets_of(const CpuYuvRow *row, const Blocks *blocks, bool wide, bool cosited) {
+  bool odd_first = cosited && blocks->phase == 2;
+  bool bytes = row->sample == CPU_U8;
+  int shift = row->luma_layout.shift;
+  Sets sets;
+  sets.mask = words(bytes ? 0xff00 : (int)row->luma_layout.mask << shift);
+  sets.to_top = words(bytes ? 1 : 1 << (16 - row->bits - shift));
+  sets.order = BOTH_HALVES(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15) ^
+               _mm256_set1_epi8(odd_first ? 8 : 0);
+  for (int set = 0; set < 2; set++) {
+    int parity = set ^ odd_first, quarters = blocks->phase + 2 * parity;
+    sets.pick[set] =
+        wide ? picker(PLACES(0, 4, 8, 12, 0, 4, 8, 12), 2 * parity + row->luma_offset, row->sample)
+             : picker(PLACES(0, 2, 4, 6, 8, 10, 12, 14), parity, CPU_U8);
+    sets.factors[set] = words(row->matrix.luma << (cosited && set));
+    sets.weights[set] = words((quarters & 3) << 13);
+    sets.near[set] = blocks->parts + (cosited ? odd_first : quarters >> 2);
+    sets.far[set] = cosited ? blocks->parts + !odd_first : sets.near[set] + 1;
+  }
+  return sets;
+}
+
+CPU_INLINE __m256i luma_of(const Sets *sets, const uint8_t *from, int set, bool wide) {
+  __m256i codes;
+  if (wide) {
+    codes = _mm256_blend_epi32(
+        _mm256_shuffle_epi8(load_halves(from, from + 32), sets->pick[set]),
+        _mm256_shuffle_epi8(load_halves(from + 16, from + 48), sets->pick[set]), 0xcc);
+    codes = _mm256_mullo_epi16(codes & sets->mask, sets->to_top);
+  } else {
+    codes = _mm256_shuffle_epi8(load_32(from), sets->pick[set]);
+  }
+  return _mm256_mulhi_epu16(codes, sets->factors[set]);
+}
+
+/* One colour of a block, as bytes in order. */
+CPU_INLINE __m256i color_of(const Sets *sets, const __m256i *luma, ptrdiff_t at, bool cosited) {
+  __m256i codes[2];
+  if (cosited) {
+    /* Between two samples everything is doubled, rather than their sum halved. */
+    __m256i near = load_32(sets->near[0] + at);
+    __m256i sum = _mm256_add_epi16(near, load_32(sets->far[0] + at));
+    codes[0] = _mm256_srai_epi16(_mm256_add_epi16(near, luma[0]), CPU_YUV_FRACTION);
+    codes[1] = _mm256_srai_epi16(_mm256_adds_epi16(sum, luma[1]), CPU_YUV_FRACTION + 1);
+  } else {
+    for (int set = 0; set < 2; set++) {
+      __m256i near = load_32(sets->near[set] + at);
+      __m256i rise = _mm256_sub_epi16(load_32(sets->far[set] + at), near);
+      __m256i part = _mm256_add_epi16(near, _mm256_mulhrs_epi16(rise, sets->weights[set]));
+      codes[set] = _mm256_srai_epi16(_mm256_add_epi16(part, luma[set]), CPU_YUV_FRACTION);
+    }
+  }
+  return _mm256_shuffle_epi8(_mm256_packus_epi16(codes[0], codes[1]), sets->order);
+}
+
+CPU_INLINE void store_block(const Blocks *blocks, ptrdiff_t x, const __m256i *colors,
+                            Target target) {
+  if (target == PLANES) {
+    for (int c = 0; c < 3; c++)
+      store_32(blocks->out[c] + x, colors[c]);
+    return;
+  }
+  __m256i all[5] = {words(-1), colors[0], colors[1], colors[2], words(-1)}, pixels[4];
+  const __m256i *bytes = all + (target != ALPHA_FIRST);
+  for (int k = 0; k < 4; k += 2) {
+    __m256i front =
+        k ? _mm256_unpackhi_epi8(bytes[0], bytes[1]) : _mm256_unpacklo_epi8(bytes[0], bytes[1]);
+    __m256i back =
+        k ? _mm256_unpackhi_epi8(bytes[2], bytes[3]) : _mm256_unpacklo_epi8(bytes[2], bytes[3]);
+    __m256i low = _mm256_unpacklo_epi16(front, back), high = _mm256_unpackhi_epi16(front, back);
+    pixels[k / 2] = _mm256_permute2x128_si256(low, high, 0x20);
+    pixels[k / 2 + 2] = _mm256_permute2x128_si256(low, high, 0x31);
+  }
+  ptrdiff_t step = target == TRIPLES ? 3 : 4;
+  uint8_t *out = blocks->out[0] + step * x;
+  if (target != TRIPLES && blocks->streams) {
+    for (int k = 0; k < 4; k++)
+      _mm256_stream_si256((__m256i *)out + k, pixels[k]);
+    return;
+  }
+  __builtin_prefetch(out + AHEAD);
+  __builtin_prefetch(out + AHEAD + CACHE_LINE);
+  for (ptrdiff_t k = 0; k < 4; k++)
+    (target == TRIPLES ? store_triples : store_32)(out + 8 * step * k, pixels[k]);
+}
+
+CPU_INLINE void run_blocks(const CpuYuvRow *row, Blocks blocks, Target target, bool wide,
+                           bool cosited) {
+  const ptrdiff_t color_pitch = sizeof(Parts) / sizeof(int16_t) / 3;
+  Sets sets = sets_of(row, &blocks, wide, cosited);
+  for (ptrdiff_t at = 0; at < (ptrdiff_t)blocks.count * WORDS; at += WORDS) {
+    const uint8_t *from = blocks.luma + at * (wide ? 4 : 2);
+    __builtin_prefetch(from + AHEAD);
+    __builtin_prefetch(blocks.next_chroma + at * (wide ? 4 : 2));
+    __m256i luma[2] = {luma_of(&sets, from, 0, wide), luma_of(&sets, from, 1, wide)};
+    __m256i colors[3];
+    for (int c = 0; c < 3; c++)
+      colors[c] = color_of(&sets, luma, at + c * color_pitch, cosited);
+    store_block(&blocks, 2 * at, colors, target);
+  }
+}
+
+CPU_INLINE int luma_pitch(const CpuYuvRow *row) {
+  return row->luma_layout.step * (row->sample == CPU_U8 ? 1 : 2);
+}
+
+CPU_INLINE void run_blocks_to(const CpuYuvRow *row, const Blocks *blocks, Target target) {
+  bool wide = luma_pitch(row) == 2, cosited = blocks->phase % 2 == 0;
+  if (wide && cosited)
+    run_blocks(row, *blocks, target, true, true);
+  else if (wide)
+    run_blocks(row, *blocks, target, true, false);
+  else if (cosited)
+    run_blocks(row, *blocks, target, false, true);
+  else
+    run_blocks(row, *blocks, target, false, false);
+}
+
+static void convert_blocks(const CpuYuvRow *row, const Blocks *blocks) {
+  if (row->out_step == 1)
+    run_blocks_to(row, blocks, PLANES);
+  else if (row->out_step == 3)
+    run_blocks_to(row, blocks, TRIPLES);
+  else if (row->alpha_first)
+    run_blocks_to(row, blocks, ALPHA_FIRST);
+  else
+    run_blocks_to(row, blocks, ALPHA_LAST);
+}
+
+/* From pixel `x` of a piece. */
+static Blocks blocks_at(const CpuYuvRow *row, const Parts *parts, ptrdiff_t piece, ptrdiff_t x) {
+  ptrdiff_t quarters = ((row->origin + 2 * piece) & 3) + 2 * x;
+  Blocks blocks = {row->luma + (piece + x) * luma_pitch(row),
+                   parts->colors[0] + MARGIN + (quarters >> 2), (int)(quarters & 3)};
+  for (int c = 0; c < 3; c++)
+    blocks.out[c] = row->out[c] + (piece + x) * row->out_step - row->alpha_first;
+  return blocks;
+}
+
+/* Less than a block, by way of copies. */
+static void convert_few(const CpuYuvRow *row, Blocks blocks, size_t n) {
+  uint8_t luma[2 * BLOCK] = {0}, out[3][4 * BLOCK];
+  memcpy(luma, blocks.luma, n * luma_pitch(row));
+  Blocks copy = {luma, blocks.parts, blocks.phase, {out[0], out[1], out[2]}, 1, false, luma};
+  convert_blocks(row, &copy);
+  for (int c = 0; c < (row->out_step == 1 ? 3 : 1); c++)
+    memcpy(blocks.out[c], out[c], n * row->out_step);
+}
+
+static void convert_piece(const CpuYuvRow *row, ptrdiff_t piece, int n) {
+  const uint8_t *out = row->out[0] + piece * row->out_step - row->alpha_first;
+  bool streams = row->streams && row->out_step == 4 && (uintptr_t)out % 4 == 0 && n > BLOCK;
+  int head = streams ? (int)(-(uintptr_t)out % CACHE_LINE / 4) : 0, tail = (n - head) % BLOCK;
+  /* The ends are not streamed, and a store that waits for its line would hold up all others. */
+  if (head > 0)
+    __builtin_prefetch(out);
+  for (ptrdiff_t x = n - tail; streams && x < n; x += CACHE_LINE / 4)
+    __builtin_prefetch(out + 4 * x);
+
+  Parts parts;
+  get_parts(&parts, row, (row->origin + 2 * (int)piece) >> 2, n / 2 + 2);
+  if (head > 0)
+    convert_few(row, blocks_at(row, &parts, piece, 0), head);
+  Blocks blocks = blocks_at(row, &parts, piece, head);
+  blocks.count = (n - head) / BLOCK;
+  blocks.streams = streams;
+  blocks.next_chroma = row->chroma[0][1] + (piece + n) * luma_pitch(row);
+  convert_blocks(row, &blocks);
+  if (tail > 0)
+    convert_few(row, blocks_at(row, &parts, piece, n - tail), tail);
+}
+
+static void yuv_to_rgb(const CpuYuvRow *row, int n) {
+  for (int x = 0; x < n; x += PIECE)
+    convert_piece(row, x, n - x < PIECE ? n - x : PIECE);
+}
+
+static void drain(void) {
+  _mm_sfence();
+}
+
+CPU_INIT(yuv) {
+  kernels->yuv_to_rgb = yuv_to_rgb;
+  kernels->drain = drain;
+}
