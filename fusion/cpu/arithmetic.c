@@ -1,24 +1,25 @@
 /* The steps that stay in place: reading, affine maps, rounding and stencils. */
 #include "fusion/cpu/step.h"
 
-void step_load(const Step *step, Row *row, const FusionNode *read, int slot, int y,
-               const float *weights, int count) {
+void step_load(const Step *step, Row *row, const FusionNode *read, int slot, RowSum sum) {
   const FusionPacking *packing = &read->read.packing;
   const FusionImage *source = step->frame->source;
   for (int c = 0; c < step->channels; c++) {
-    CpuRows rows = {.first = read_address(read, c, source, slot, step->span.x0, y),
-                    .stride = source->stride[packing->components[c].plane],
-                    .count = count,
+    gsize stride = source->stride[packing->components[c].plane];
+    CpuRows rows = {.first = read_address(read, c, source, slot, step->span.x0, sum.y),
+                    .stride = stride,
+                    .count = sum.count,
                     .readable = read->width - step->span.x0,
-                    .layout = packing_layout(packing, c)};
+                    .layout = packing_layout(packing, c),
+                    .ahead = (ptrdiff_t)stride * sum.advance};
     step->frame->kernels->load[packing_sample(packing)](row_at(row, c, step->span.x0), &rows,
-                                                        weights, span_length(step->span));
+                                                        sum.weights, span_length(step->span));
   }
 }
 
 static void read_fill(Step *step, Row *row, int y) {
   static const float whole = 1;
-  step_load(step, row, step->node, step->slot, y, &whole, 1);
+  step_load(step, row, step->node, step->slot, (RowSum){y, 1, y < row->y ? -2 : 2, &whole});
 }
 
 const StepKind read_step = {.fill = read_fill};
@@ -28,26 +29,37 @@ static void bind_in_place(Step *step) {
     step_demand(step->inputs[i], step->slot, step->span);
 }
 
-static void affine_channel(Step *step, Row *row, int channel, const float *const *in, int n_in) {
+static void affine_reserve(Step *step, Arena *arena) {
   const FusionAffineNode *affine = &step->node->affine;
-  const float *terms[FUSION_MAX_CHANNELS];
-  float factors[FUSION_MAX_CHANNELS];
-  CpuMix mix = {terms, factors, 0, (float)affine->bias[channel], (float)affine->limit};
-  for (int i = 0; i < n_in; i++)
-    if (affine->matrix[channel][i] != 0) {
-      terms[mix.count] = in[i];
-      factors[mix.count++] = (float)affine->matrix[channel][i];
-    }
-  /* Adding -0 changes nothing, not even a zero's sign. */
-  if (mix.count > 0 && mix.bias == 0)
-    mix.bias = -0.0F;
-  if (mix.count > 0 || row->fresh)
-    step->frame->kernels->mix(row_at(row, channel, step->span.x0), &mix, span_length(step->span));
+  int n_columns = 0;
+  for (int i = 0; i < step->n_inputs; i++)
+    n_columns += step->inputs[i]->channels;
+  for (int c = 0; c < step->channels; c++) {
+    CpuMix *mix = &step->affine.mixes[c];
+    *mix = (CpuMix){step->affine.terms[c], step->affine.factors[c], 0, (float)affine->bias[c],
+                    (float)affine->limit};
+    for (int column = 0; column < n_columns; column++)
+      if (affine->matrix[c][column] != 0) {
+        step->affine.columns[c][mix->count] = column;
+        step->affine.factors[c][mix->count++] = (float)affine->matrix[c][column];
+      }
+    /* Adding -0 changes nothing, not even a zero's sign. */
+    if (mix->count > 0 && mix->bias == 0)
+      mix->bias = -0.0F;
+  }
+}
+
+static void affine_channel(Step *step, Row *row, int channel, const float *const *in) {
+  const CpuMix *mix = &step->affine.mixes[channel];
+  for (int k = 0; k < mix->count; k++)
+    step->affine.terms[channel][k] = in[step->affine.columns[channel][k]];
+  if (mix->count > 0 || row->fresh)
+    step->frame->kernels->mix(row_at(row, channel, step->span.x0), mix, span_length(step->span));
 }
 
 static void affine_fill(Step *step, Row *row, int y) {
   Row *held[FUSION_MAX_INPUTS];
-  const float *in[FUSION_MAX_CHANNELS];
+  const float *in[FUSION_MAX_CHANNELS] = {NULL};
   int n_held = step->n_inputs, n_in = 0;
   gboolean blank = TRUE;
   for (int i = 0; i < n_held; i++) {
@@ -58,13 +70,13 @@ static void affine_fill(Step *step, Row *row, int y) {
   }
   if (!blank || !row->blank)
     for (int c = 0; c < step->channels; c++)
-      affine_channel(step, row, c, in, n_in);
+      affine_channel(step, row, c, in);
   row->blank = blank;
   for (int i = 0; i < n_held; i++)
     row_release(held[i]);
 }
 
-const StepKind affine_step = {.bind = bind_in_place, .fill = affine_fill};
+const StepKind affine_step = {affine_reserve, bind_in_place, affine_fill};
 
 static void round_fill(Step *step, Row *row, int y) {
   Row *in = step_pull(step->inputs[0], y);

@@ -77,17 +77,12 @@ static Step *add_step(Program *program, Scope *scope, const StepKind *kind, cons
 
 static Step *step_of(Program *program, Scope *scope, const FusionNode *node);
 
-static double greatest_step(const FusionNode *node, gboolean horizontal) {
-  double greatest = 0;
-  for (int slot = 0; slot < node->slots; slot++)
-    greatest = fmax(greatest, resample_axis(node, slot, horizontal)->step);
-  return greatest;
-}
-
 /* The horizontal half costs more, so it goes where there are fewer rows. */
 static Step *add_resample(Program *program, Scope *scope, const FusionNode *node) {
+  if (program->frame.kernels->gather && resample_can_gather(node))
+    return add_step(program, scope, &gather_step, node, NULL);
   const FusionNode *from = node->inputs[0];
-  double scale_y = greatest_step(node, FALSE);
+  double scale_y = resample_greatest_step(node, FALSE);
   Step *horizontal, *vertical;
   if (scale_y < 0.75) {
     horizontal = add_step(program, scope, &horizontal_step, node, step_of(program, scope, from));
@@ -101,7 +96,7 @@ static Step *add_resample(Program *program, Scope *scope, const FusionNode *node
   }
   int taps = resample_most_taps(node, FALSE);
   vertical->usage = (Usage){taps <= MAX_KEPT_TAPS ? taps : VERTICAL_BATCH, 1, scale_y};
-  horizontal->usage.scale_x = greatest_step(node, TRUE);
+  horizontal->usage.scale_x = resample_greatest_step(node, TRUE);
   return scope->last;
 }
 

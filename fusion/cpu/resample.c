@@ -12,11 +12,11 @@ static int input_slot(const Step *step) {
 }
 
 static void vertical_reserve(Step *step, Arena *arena) {
-  step->resample.cache = weight_cache_new(step->node, FALSE, arena);
+  step->resample.down.cache = weight_cache_new(step->node, WEIGHTS_DOWN, arena);
 }
 
 static void vertical_bind(Step *step) {
-  step->resample.weights = weight_cache_get(step->resample.cache, step->slot);
+  step->resample.down.weights = weight_cache_get(step->resample.down.cache, step->slot);
   if (step->n_inputs > 0)
     step_demand(step->inputs[0], input_slot(step), step->span);
 }
@@ -43,27 +43,35 @@ static void vertical_batch(Step *step, Row *row, int y, const float *weights, in
     row_release(held[k]);
 }
 
+/* `row` still has the number of an earlier one, which tells a picture that is read upwards. */
+static RowSum row_sum(const Step *step, const Row *row, int y) {
+  const Weights *weights = step->resample.down.weights;
+  int later = CLAMP(y < row->y ? y - 2 : y + 2, 0, step->height - 1);
+  return (RowSum){weights->starts[y], weights->counts[y],
+                  weights->starts[later] - weights->starts[y],
+                  weights->values + (gsize)y * weights->stride};
+}
+
 static void vertical_fill(Step *step, Row *row, int y) {
-  const Weights *weights = step->resample.weights;
-  const float *values = weights->values + (gsize)y * weights->stride;
-  int start = weights->starts[y], count = weights->counts[y];
+  RowSum sum = row_sum(step, row, y);
   if (step->n_inputs == 0) {
-    step_load(step, row, step->node->inputs[0], input_slot(step), start, values, count);
+    step_load(step, row, step->node->inputs[0], input_slot(step), sum);
     return;
   }
-  for (int k = 0; k < count; k += VERTICAL_BATCH)
-    vertical_batch(step, row, start + k, values + k, MIN(count - k, VERTICAL_BATCH), k > 0);
+  for (int k = 0; k < sum.count; k += VERTICAL_BATCH)
+    vertical_batch(step, row, sum.y + k, sum.weights + k, MIN(sum.count - k, VERTICAL_BATCH),
+                   k > 0);
 }
 
 const StepKind vertical_step = {vertical_reserve, vertical_bind, vertical_fill};
 
 static void horizontal_reserve(Step *step, Arena *arena) {
-  step->resample.cache = weight_cache_new(step->node, TRUE, arena);
+  step->resample.across.cache = weight_cache_new(step->node, WEIGHTS_ACROSS, arena);
 }
 
 static void horizontal_bind(Step *step) {
-  const Weights *weights = weight_cache_get(step->resample.cache, step->slot);
-  step->resample.weights = weights;
+  const Weights *weights = weight_cache_get(step->resample.across.cache, step->slot);
+  step->resample.across.weights = weights;
   step->span.x0 -= step->span.x0 % CPU_GROUP;
   Span needed = {G_MAXINT, 0};
   for (int x = step->span.x0; x < round_up(step->span.x1, CPU_GROUP); x++) {
@@ -76,7 +84,7 @@ static void horizontal_bind(Step *step) {
 
 /* The padding's weights of 0 would spread NaN and infinities further than the filter reaches. */
 static void redo_not_numbers(const Step *step, Row *row, const Row *in, int channel) {
-  const Weights *weights = step->resample.weights;
+  const Weights *weights = step->resample.across.weights;
   for (int x = step->span.x0; x < step->span.x1; x++) {
     float *out = row_at(row, channel, x);
     if (!isnan(*out))
@@ -89,7 +97,7 @@ static void redo_not_numbers(const Step *step, Row *row, const Row *in, int chan
 }
 
 static void horizontal_fill(Step *step, Row *row, int y) {
-  const Weights *weights = step->resample.weights;
+  const Weights *weights = step->resample.across.weights;
   const FusionNode *input = step->node->inputs[0];
   CpuTaps taps = weights->taps;
   taps.starts += step->span.x0;
@@ -107,3 +115,47 @@ static void horizontal_fill(Step *step, Row *row, int y) {
 }
 
 const StepKind horizontal_step = {horizontal_reserve, horizontal_bind, horizontal_fill};
+
+gboolean resample_can_gather(const FusionNode *node) {
+  const FusionNode *read = node->inputs[0];
+  if (read->type != FUSION_NODE_READ || read->read.packing.sample != FUSION_U8 ||
+      resample_most_taps(node, TRUE) > 2 || resample_most_taps(node, FALSE) > 2 ||
+      node->resample.method == FUSION_BICUBIC || node->resample.method == FUSION_LANCZOS)
+    return FALSE;
+  int pitch = read->read.packing.components[0].step;
+  for (int c = 1; c < read->channels; c++)
+    if (read->read.packing.components[c].step != pitch)
+      return FALSE;
+  /* From the first tap of one output to the last tap of the fourth. */
+  double samples = floor(3 * resample_greatest_step(node, TRUE) + 1e-6) + 3;
+  return samples * pitch <= CPU_GATHER_WINDOW && read->width * pitch >= CPU_GATHER_WINDOW;
+}
+
+static void gather_reserve(Step *step, Arena *arena) {
+  vertical_reserve(step, arena);
+  step->resample.across.cache = weight_cache_new(step->node, WEIGHTS_GATHERED, arena);
+}
+
+static void gather_bind(Step *step) {
+  vertical_bind(step);
+  step->resample.across.weights = weight_cache_get(step->resample.across.cache, step->slot);
+  step->span.x0 -= step->span.x0 % CPU_GROUP;
+}
+
+static void gather_fill(Step *step, Row *row, int y) {
+  const FusionNode *read = step->node->inputs[0];
+  const FusionImage *source = step->frame->source;
+  const CpuGather *groups = step->resample.across.weights->gathers + row->x0 / CPU_GROUP;
+  RowSum sum = row_sum(step, row, y);
+  for (int c = 0; c < step->channels; c++) {
+    FusionComponent at = read->read.packing.components[c];
+    CpuRows rows = {.first = read_pixel_address(read, c, source, input_slot(step), 0, sum.y),
+                    .stride = source->stride[at.plane],
+                    .count = sum.count,
+                    .ahead = (ptrdiff_t)source->stride[at.plane] * sum.advance};
+    step->frame->kernels->gather(row_at(row, c, row->x0), &rows, sum.weights, at.offset, groups,
+                                 span_length(step->span));
+  }
+}
+
+const StepKind gather_step = {gather_reserve, gather_bind, gather_fill};

@@ -16,6 +16,7 @@ struct Sink {
   const FusionOutput *output;
   void (*run)(Sink *sink, int y);
   Step *step;
+  int picks[FUSION_MAX_CHANNELS]; /* per channel of the output: the step's, or -1 for all ones */
   int n_bundles;
   Bundle bundles[FUSION_MAX_CHANNELS];
   Tallier tallier;

@@ -51,12 +51,17 @@ typedef struct Step Step;
 typedef struct WeightCache WeightCache;
 
 typedef struct {
-  /* Takes the memory that the step needs beside its ring. May be NULL. */
+  /* Sets the step up, and takes the memory that it needs beside its ring. May be NULL. */
   void (*reserve)(Step *step, Arena *arena);
   /* Demands of the inputs what the step's slot and span need. May be NULL. */
   void (*bind)(Step *step);
   void (*fill)(Step *step, Row *row, int y);
 } StepKind;
+
+typedef struct {
+  WeightCache *cache;
+  const struct Weights *weights; /* of the bound slot */
+} Filter;
 
 /* How a step uses each of its inputs. */
 typedef struct {
@@ -87,9 +92,14 @@ struct Step {
 
   union {
     struct {
-      WeightCache *cache;
-      const struct Weights *weights; /* of the bound slot */
+      Filter across, down;
     } resample;
+    struct {
+      CpuMix mixes[FUSION_MAX_CHANNELS];
+      float factors[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS];
+      const float *terms[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS];
+      guint8 columns[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS]; /* of the matrix, per term */
+    } affine;
     struct {
       CpuStencil *function;
       const float **lines;
@@ -141,14 +151,29 @@ static inline const guint8 *read_address(const FusionNode *node, int channel,
                          node->read.top + y);
 }
 
-/* Fills `row` with the weighted sum of `count` rows of the READ node, from row `y` of `slot`. */
-void step_load(const Step *step, Row *row, const FusionNode *read, int slot, int y,
-               const float *weights, int count);
+/* The same for the pixel's first element, whichever channel that is. */
+static inline const guint8 *read_pixel_address(const FusionNode *node, int channel,
+                                               const FusionImage *source, int slot, int x, int y) {
+  const FusionPacking *packing = &node->read.packing;
+  return read_address(node, channel, source, slot, x, y) -
+         (gsize)packing->components[channel].offset * fusion_sample_size(packing->sample);
+}
+
+/* A weighted sum of `count` rows from `y`. The next one is expected `advance` rows further down. */
+typedef struct {
+  int y, count, advance;
+  const float *weights;
+} RowSum;
+
+/* Fills `row` from a slot of the READ node. */
+void step_load(const Step *step, Row *row, const FusionNode *read, int slot, RowSum sum);
 
 extern const StepKind read_step, affine_step, round_step, stencil_step;
 extern const StepKind remap_step, border_step, transpose_step;
 /* A vertical step with no input filters the source's rows as it loads them. */
 extern const StepKind vertical_step, horizontal_step;
+/* Both halves at once, for a node that resample_can_gather(). */
+extern const StepKind gather_step;
 
 /* The rows that a vertical step holds at once. */
 #define VERTICAL_BATCH 16

@@ -139,11 +139,6 @@ void tallier_add_values(Tallier *tallier, const Run *run, const float *values) {
   tallier_add_stored(tallier, run, tallier->codes, layout);
 }
 
-void tallier_add_opaque(Tallier *tallier, const Run *run) {
-  memset(tallier->codes, 255, run->n);
-  add_codes(tallier, run, tallier->codes);
-}
-
 void tallier_end(Tallier *tallier, int slot) {
   int channels = tallier->output->node->channels;
   for (int c = 0; tallier->histograms && c < channels; c++) {

@@ -19,12 +19,10 @@ typedef struct {
 
 void tallier_reserve(Tallier *tallier, Arena *arena);
 void tallier_begin(Tallier *tallier, FusionTally *parts);
-/* Values that are yet to be rounded to the output's sample. */
+/* Values that are yet to be rounded to the output's sample, as a CpuStore takes them. */
 void tallier_add_values(Tallier *tallier, const Run *run, const float *values);
 /* Samples that are stored as the output's kind of sample. */
 void tallier_add_stored(Tallier *tallier, const Run *run, const guint8 *stored, CpuLayout layout);
-/* Bytes that are all 255. */
-void tallier_add_opaque(Tallier *tallier, const Run *run);
 /* Adds to the tap's histograms, which other threads add to as well. */
 void tallier_end(Tallier *tallier, int slot);
 

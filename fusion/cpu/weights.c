@@ -2,6 +2,7 @@
 
 #include "fusion/taps.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Slots whose tables do not all fit in this many bytes take turns. */
@@ -15,7 +16,7 @@ typedef struct {
 
 struct WeightCache {
   const FusionNode *node;
-  gboolean horizontal;
+  WeightUse use;
   int n_outputs, n_entries;
   Entry *entries;
   float *scratch;
@@ -40,21 +41,31 @@ int resample_most_taps(const FusionNode *node, gboolean horizontal) {
   return most_taps(node, horizontal, TRUE);
 }
 
+double resample_greatest_step(const FusionNode *node, gboolean horizontal) {
+  double greatest = 0;
+  for (int slot = 0; slot < node->slots; slot++)
+    greatest = fmax(greatest, resample_axis(node, slot, horizontal)->step);
+  return greatest;
+}
+
 static Entry entry_new(const WeightCache *cache, int stride, Arena *arena) {
   gsize outputs = round_up(cache->n_outputs, CPU_GROUP);
   Entry entry = {.weights = {.slot = -1, .stride = stride}};
   entry.weights.starts = arena_take(arena, outputs * sizeof(int32_t));
   entry.weights.counts = arena_take(arena, outputs * sizeof(int32_t));
   entry.weights.values = arena_take(arena, outputs * stride * sizeof(float));
-  if (cache->horizontal) {
+  if (cache->use == WEIGHTS_GATHERED)
+    entry.weights.gathers = arena_take(arena, outputs / CPU_GROUP * sizeof(CpuGather));
+  if (cache->use == WEIGHTS_ACROSS) {
     entry.padded_starts = arena_take(arena, outputs * sizeof(int32_t));
     entry.padded_values = arena_take(arena, outputs * round_up(stride, 4) * sizeof(float));
   }
   return entry;
 }
 
-WeightCache *weight_cache_new(const FusionNode *node, gboolean horizontal, Arena *arena) {
-  WeightCache cache = {node, horizontal, horizontal ? node->width : node->height};
+WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *arena) {
+  gboolean horizontal = use != WEIGHTS_DOWN;
+  WeightCache cache = {node, use, horizontal ? node->width : node->height};
   int stride = resample_most_taps(node, horizontal);
   Arena one = {0};
   entry_new(&cache, stride, &one);
@@ -126,13 +137,33 @@ static void pad(Entry *entry, const FusionAxis *axis, int n_outputs, int count) 
   weights->taps = (CpuTaps){entry->padded_starts, entry->padded_values, count};
 }
 
+static void make_gathers(Weights *weights, const FusionNode *read, int n_outputs) {
+  int pitch = read->read.packing.components[0].step;
+  int latest = read->width * pitch - CPU_GATHER_WINDOW;
+  for (int i = 0; i < round_up(n_outputs, CPU_GROUP); i++) {
+    CpuGather *group = &weights->gathers[i / CPU_GROUP];
+    int output = MIN(i, n_outputs - 1), tap = 2 * (i % CPU_GROUP);
+    int first = weights->starts[output] * pitch, last = weights->counts[output] - 1;
+    int32_t *window = &group->windows[tap / CPU_GROUP];
+    if (tap % CPU_GROUP == 0)
+      *window = MIN(first, latest);
+    float second = last ? weights->values[(gsize)output * weights->stride + 1] : 0;
+    group->places[tap] = first - *window;
+    group->places[tap + 1] = first + last * pitch - *window;
+    group->weights[tap + 1] = (int16_t)(second * CPU_GATHER_ONE + 0.5F);
+    group->weights[tap] = (int16_t)(CPU_GATHER_ONE - group->weights[tap + 1]);
+  }
+}
+
 const Weights *weight_cache_get(WeightCache *cache, int slot) {
   Entry *entry = &cache->entries[slot % cache->n_entries];
   if (entry->weights.slot != slot) {
-    const FusionAxis *axis = resample_axis(cache->node, slot, cache->horizontal);
+    const FusionAxis *axis = resample_axis(cache->node, slot, cache->use != WEIGHTS_DOWN);
     int count = compute(cache, axis, &entry->weights);
-    if (cache->horizontal)
+    if (cache->use == WEIGHTS_ACROSS)
       pad(entry, axis, cache->n_outputs, count);
+    if (cache->use == WEIGHTS_GATHERED)
+      make_gathers(&entry->weights, cache->node->inputs[0], cache->n_outputs);
     entry->weights.slot = slot;
   }
   return &entry->weights;

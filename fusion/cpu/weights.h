@@ -9,16 +9,22 @@ typedef struct Weights {
   int stride;
   int32_t *starts, *counts;
   float *values; /* [output][stride] */
-  /* Horizontal only: the same, padded to one count and in the order that the row function wants. */
+  /* The same, in the order that a horizontal row function wants. */
   CpuTapShape shape;
   CpuTaps taps;
+  CpuGather *gathers;
 } Weights;
+
+typedef enum { WEIGHTS_DOWN, WEIGHTS_ACROSS, WEIGHTS_GATHERED } WeightUse;
 
 const FusionAxis *resample_axis(const FusionNode *node, int slot, gboolean horizontal);
 /* The most samples that an output of any slot uses. */
 int resample_most_taps(const FusionNode *node, gboolean horizontal);
+double resample_greatest_step(const FusionNode *node, gboolean horizontal);
+/* Whether the node has two taps each way, near enough to each other, on the source's bytes. */
+gboolean resample_can_gather(const FusionNode *node);
 
 /* NULL if the arena only counts. */
-WeightCache *weight_cache_new(const FusionNode *node, gboolean horizontal, Arena *arena);
+WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *arena);
 /* Valid until the next call. */
 const Weights *weight_cache_get(WeightCache *cache, int slot);

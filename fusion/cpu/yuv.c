@@ -118,13 +118,6 @@ gboolean yuv_match(YuvToRgb *yuv, const FusionOutput *output) {
   return TRUE;
 }
 
-static const guint8 *step_address(const FusionNode *read, int channel, const FusionImage *source,
-                                  int slot, int x, int y) {
-  const FusionPacking *packing = &read->read.packing;
-  return read_address(read, channel, source, slot, x, y) -
-         (gsize)packing->components[channel].offset * fusion_sample_size(packing->sample);
-}
-
 CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, int y,
                    guint8 *const *colors) {
   const FusionSampling *sampling = &yuv->resample->resample.samplings[slot];
@@ -132,7 +125,7 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
   int lines[2] = {CLAMP(quarters >> 2, sampling->y.first, sampling->y.last),
                   CLAMP((quarters + 3) >> 2, sampling->y.first, sampling->y.last)};
   CpuYuvRow *row = &yuv->row;
-  row->luma = step_address(yuv->luma, 0, source, slot, x, y);
+  row->luma = read_pixel_address(yuv->luma, 0, source, slot, x, y);
   row->lower_weight = quarters & 3;
   row->origin = (int)(4 * sampling->x.origin) + 2 * x;
   row->first = sampling->x.first;
@@ -142,7 +135,7 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
     row->chroma_offsets[k] = yuv->chroma->read.packing.components[channel].offset;
     for (int line = 0; line < 2; line++)
       row->chroma[k][line] =
-          step_address(yuv->chroma, channel, source, sampling->from, 0, lines[line]);
+          read_pixel_address(yuv->chroma, channel, source, sampling->from, 0, lines[line]);
   }
   for (int color = R; color <= B; color++)
     row->out[yuv->blue_first ? B - color : color] = colors[color];

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define CPU_SLACK 16
+#define CPU_CACHE_LINE 64
 #define CPU_BINS 256
 
 typedef enum { CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_N_LEVELS } CpuLevel;
@@ -27,12 +28,13 @@ typedef struct {
   size_t stride;
   int count, readable;
   CpuLayout layout;
+  ptrdiff_t ahead; /* the bytes from these rows to those of the next call, to prefetch */
 } CpuRows;
 
 /* out = the weighted sum of the rows. */
 typedef void CpuLoad(float *out, const CpuRows *rows, const float *weights, int n);
-/* Rounds in[c] into element c of `n` pixels, for c below `channels`. Integers are
- * within a code of their range, and for them NULL stands for the mask. */
+/* Rounds in[c] into element c of `n` pixels, for c below `channels`. Integers are clamped, NaN to
+ * 0, and for them NULL stands for the mask. */
 typedef void CpuStore(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
                       int n);
 /* Copies integer codes out of their layout, to lie side by side. */
@@ -76,6 +78,20 @@ static inline size_t cpu_weight_index(CpuTapShape shape, int count, int output, 
 
 /* in[0] is sample number `origin`. */
 typedef void CpuResample(float *out, const float *in, int origin, const CpuTaps *taps, int n);
+
+/* A group of outputs with two taps each, taken straight from a row of bytes. */
+#define CPU_GATHER_WINDOW 16
+#define CPU_GATHER_ONE (1 << 14)
+typedef struct {
+  int32_t windows[2];             /* per half of the group: where its bytes begin in the row */
+  uint16_t places[CPU_GROUP * 2]; /* per tap: its pixel's first byte within the window */
+  int16_t weights[CPU_GROUP * 2];
+} CpuGather;
+
+/* Both filters at once, for one or two rows of bytes that begin at the first pixel. The channel
+ * is byte `offset` of each pixel. */
+typedef void CpuGatherRows(float *out, const CpuRows *rows, const float *weights, int offset,
+                           const CpuGather *groups, int n);
 
 /* One channel under a stencil. rows[input * height + row] starts at the first window's left. */
 typedef struct {
@@ -147,7 +163,10 @@ typedef struct {
   /* out[i * pitch + j] = in[j][i], for four rows j, and i below `n` rounded up to four. */
   void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
 
-  /* Both NULL at a level where floats do the job instead. */
+  /* These four are NULL at a level that leaves their jobs to the general functions. */
+  CpuGatherRows *gather;
+  /* Copies floats past the cache. */
+  void (*stream)(float *out, const float *in, int n);
   void (*yuv_to_rgb)(const CpuYuvRow *row, int n);
   /* Makes this thread's streamed writes visible to others. */
   void (*drain)(void);

@@ -1,6 +1,8 @@
 /* Floats to stored samples. */
 #include "kernels/cpu/samples.h"
 
+#include <string.h>
+
 enum { PIECE = 256 };
 
 /* Whole pixels, which a compiler can interleave in registers. */
@@ -18,6 +20,10 @@ CPU_INLINE void store(uint8_t *out, const float *const *in, int channels, CpuLay
                       CpuSample sample) {
   if (channels < layout.step) {
     put_pixels(out, in, channels, sample, layout, 0, n);
+    return;
+  }
+  if (sample == CPU_F32 && channels == 1) {
+    memcpy(out, in[0], n * sizeof(float));
     return;
   }
   float ones[PIECE];

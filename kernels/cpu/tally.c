@@ -23,6 +23,14 @@ DEFINE_TOTAL(total_u16, uint16_t, uint64_t)
 /* Doubles are added up in this many strands, which vectorises without reordering any sum. */
 enum { STRANDS = 16 };
 
+CPU_INLINE double madd_doubles(double a, double b, double c) {
+#ifdef __FP_FAST_FMA
+  return fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
 CPU_INLINE double add_strands(const double *strands) {
   double sum = 0;
   for (int j = 0; j < STRANDS; j++)
@@ -60,7 +68,7 @@ static CpuFloatTotals total_floats(const float *values, int n) {
     for (int j = 0; j < STRANDS; j++) {
       double value = (values + i)[j];
       sums[j] += value;
-      squares[j] += value * value;
+      squares[j] = madd_doubles(value, value, squares[j]);
     }
   CpuFloatTotals totals = {.sum = add_strands(sums), .squares = add_strands(squares)};
   for (; i < n; i++) {

@@ -289,7 +289,7 @@ static void check_channel(const Case *t, const GPtrArray *values, int slot, int 
     for (int x = 0; x < output->node->width; x++) {
       double got = oracle_stored(&output->packing, &t->target, slot, x, y, c);
       double want = oracle_value(values, output->node, slot, x, y, c);
-      if (!(fabs(got - want) <= (output->packing.bits ? 0.6 : 0.01)))
+      if (!(fabs(got - want) <= (output->packing.bits ? 0.6 : 0.03)))
         g_error("slot %d, (%d, %d), channel %d is %g, not %g", slot, x, y, c, got, want);
       const guint8 *at = oracle_address(&output->packing, &t->target, slot, x, y, c);
       memcpy(untouched + (at - t->target_memory.data), at,

@@ -5,6 +5,9 @@
 
 #include <immintrin.h>
 
+/* How many bytes in advance a row is prefetched. */
+enum { AHEAD = 1024 };
+
 CPU_INLINE __m128i load_16(const void *from) {
   return _mm_loadu_si128((const __m128i_u *)from);
 }

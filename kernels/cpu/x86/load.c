@@ -22,13 +22,20 @@ CPU_INLINE __m256 widen(const uint8_t *from, CpuLayout layout, CpuSample sample,
   return _mm256_cvtepi32_ps(codes);
 }
 
+CPU_INLINE void prefetch(const uint8_t *from, int bytes) {
+  for (int i = 0; i < bytes; i += CPU_CACHE_LINE)
+    __builtin_prefetch(from + i);
+}
+
 CPU_INLINE void load_vectors(float *out, const uint8_t *from, const CpuRows *rows,
                              const float *weights, CpuSample sample, int pitch, int vectors) {
   Vec sums[4];
+  prefetch(from + rows->ahead, vectors * LANES * pitch);
   for (ptrdiff_t v = 0; v < vectors; v++)
     sums[v] = weights[0] * widen(from + v * LANES * pitch, rows->layout, sample, pitch);
   for (int k = 1; k < rows->count; k++) {
     from += rows->stride;
+    prefetch(from + rows->ahead, vectors * LANES * pitch);
     for (ptrdiff_t v = 0; v < vectors; v++)
       sums[v] = vec_madd(vec_all(weights[k]),
                          widen(from + v * LANES * pitch, rows->layout, sample, pitch), sums[v]);
@@ -66,7 +73,38 @@ static void load_u16(float *out, const CpuRows *rows, const float *weights, int 
   CPU_SPECIALISE(rows->layout.step, load, out, *rows, weights, n, CPU_U16);
 }
 
+CPU_INLINE void gather_rows(float *out, CpuRows rows, const float *weights, int offset,
+                            const CpuGather *group, int n, int count) {
+  /* The top bit makes the upper byte of each tap 0. */
+  __m256i channel = _mm256_set1_epi16((short)(offset - 0x8000));
+  Vec factors[2];
+  for (int k = 0; k < count; k++)
+    factors[k] = vec_all(weights[k] / CPU_GATHER_ONE);
+  for (ptrdiff_t i = 0; i < n; i += CPU_GROUP, group++) {
+    __m256i places = _mm256_add_epi16(load_32(group->places), channel);
+    Vec sum = {0};
+    for (int k = 0; k < count; k++) {
+      const uint8_t *line = rows.first + k * rows.stride;
+      __builtin_prefetch(line + rows.ahead + group->windows[0]);
+      __m256i bytes = load_halves(line + group->windows[0], line + group->windows[1]);
+      Vec across = _mm256_cvtepi32_ps(
+          _mm256_madd_epi16(_mm256_shuffle_epi8(bytes, places), load_32(group->weights)));
+      sum = k ? vec_madd(factors[k], across, sum) : factors[k] * across;
+    }
+    vec_store(out + i, sum);
+  }
+}
+
+static void gather(float *out, const CpuRows *rows, const float *weights, int offset,
+                   const CpuGather *groups, int n) {
+  if (rows->count == 1)
+    gather_rows(out, *rows, weights, offset, groups, n, 1);
+  else
+    gather_rows(out, *rows, weights, offset, groups, n, 2);
+}
+
 CPU_INIT(load) {
+  kernels->gather = gather;
   kernels->load[CPU_U8] = load_u8;
   kernels->load[CPU_U16] = load_u16;
 }

@@ -2,15 +2,23 @@
 #include "kernels/cpu/vector.h"
 #include "kernels/cpu/x86/bytes.h"
 
+/* Where sample 0 would be, which saves a subtraction for every output. */
+CPU_INLINE uintptr_t sample_zero(const float *in, int origin) {
+  return (uintptr_t)in - origin * sizeof(float);
+}
+
+CPU_INLINE const float *sample_at(uintptr_t zero, ptrdiff_t index) {
+  return (const float *)zero + index; // NOLINT(performance-no-int-to-ptr)
+}
+
 CPU_INLINE Vec two_quads(const float *low, const float *high) {
   return _mm256_castsi256_ps(load_halves(low, high));
 }
 
 /* A tap of four neighbouring outputs lies within one load. */
-CPU_INLINE void near_groups(float *out, const float *in, ptrdiff_t origin, CpuTaps taps, int n,
-                            int count) {
+CPU_INLINE void near_groups(float *out, uintptr_t in, CpuTaps taps, int n, int count) {
   for (ptrdiff_t i = 0; i < n; i += CPU_GROUP) {
-    const float *low = in + (taps.starts[i] - origin), *high = in + (taps.starts[i + 4] - origin);
+    const float *low = sample_at(in, taps.starts[i]), *high = sample_at(in, taps.starts[i + 4]);
     __m256i starts = load_32(taps.starts + i);
     __m256i places = _mm256_sub_epi32(starts, _mm256_shuffle_epi32(starts, 0));
     const float *weights = taps.weights + i * count;
@@ -24,14 +32,14 @@ CPU_INLINE void near_groups(float *out, const float *in, ptrdiff_t origin, CpuTa
 
 static void resample_near(float *out, const float *in, int origin, const CpuTaps *taps, int n) {
   if (taps->count <= 4)
-    CPU_SPECIALISE(taps->count, near_groups, out, in, origin, *taps, n);
+    CPU_SPECIALISE(taps->count, near_groups, out, sample_zero(in, origin), *taps, n);
   else
-    near_groups(out, in, origin, *taps, n, taps->count);
+    near_groups(out, sample_zero(in, origin), *taps, n, taps->count);
 }
 
 /* The pairs of outputs 0, 1, 4 and 5. */
-CPU_INLINE Vec four_pairs(const float *in, ptrdiff_t origin, const int32_t *starts) {
-#define PAIR(output) _mm256_castsi256_ps(broadcast_8(in + (starts[output] - origin)))
+CPU_INLINE Vec four_pairs(uintptr_t in, const int32_t *starts) {
+#define PAIR(output) _mm256_castsi256_ps(broadcast_8(sample_at(in, starts[output])))
   return _mm256_blend_ps(_mm256_blend_ps(PAIR(0), PAIR(1), 0x0c),
                          _mm256_blend_ps(PAIR(4), PAIR(5), 0xc0), 0xf0);
 }
@@ -44,20 +52,20 @@ CPU_INLINE Vec add_neighbours(Vec a, Vec b) {
 static void resample_pairs(float *out, const float *in, int origin, const CpuTaps *taps, int n) {
   const int32_t *starts = taps->starts;
   const float *weights = taps->weights;
+  uintptr_t zero = sample_zero(in, origin);
   for (ptrdiff_t i = 0; i < n; i += CPU_GROUP) {
-    Vec first = vec_load(weights + 2 * i) * four_pairs(in, origin, starts + i);
-    Vec second = vec_load(weights + 2 * i + LANES) * four_pairs(in, origin, starts + i + 2);
+    Vec first = vec_load(weights + 2 * i) * four_pairs(zero, starts + i);
+    Vec second = vec_load(weights + 2 * i + LANES) * four_pairs(zero, starts + i + 2);
     vec_store(out + i, add_neighbours(first, second));
   }
 }
 
-CPU_INLINE void quad_groups(float *out, const float *in, ptrdiff_t origin, CpuTaps taps, int n,
-                            int quads) {
+CPU_INLINE void quad_groups(float *out, uintptr_t in, CpuTaps taps, int n, int quads) {
   for (ptrdiff_t i = 0; i < n; i += CPU_GROUP) {
     Vec sums[4];
     for (ptrdiff_t j = 0; j < 4; j++) {
-      const float *low = in + (taps.starts[i + j] - origin);
-      const float *high = in + (taps.starts[i + j + 4] - origin);
+      const float *low = sample_at(in, taps.starts[i + j]);
+      const float *high = sample_at(in, taps.starts[i + j + 4]);
       const float *weights = taps.weights + i * 4 * quads + j * LANES;
       sums[j] = vec_load(weights) * two_quads(low, high);
       for (ptrdiff_t k = 1; k < quads; k++)
@@ -71,9 +79,9 @@ CPU_INLINE void quad_groups(float *out, const float *in, ptrdiff_t origin, CpuTa
 
 static void resample_quads(float *out, const float *in, int origin, const CpuTaps *taps, int n) {
   if (taps->count <= 16)
-    CPU_SPECIALISE(taps->count / 4, quad_groups, out, in, origin, *taps, n);
+    CPU_SPECIALISE(taps->count / 4, quad_groups, out, sample_zero(in, origin), *taps, n);
   else
-    quad_groups(out, in, origin, *taps, n, taps->count / 4);
+    quad_groups(out, sample_zero(in, origin), *taps, n, taps->count / 4);
 }
 
 CPU_INIT(resample) {

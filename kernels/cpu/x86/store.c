@@ -2,8 +2,10 @@
 #include "kernels/cpu/samples.h"
 #include "kernels/cpu/x86/bytes.h"
 
+/* NaN converts to the least integer, and so packs to 0. */
 CPU_INLINE __m256i codes_at(const float *values, ptrdiff_t i) {
-  return values ? _mm256_cvtps_epi32(vec_load(values + i)) : _mm256_set1_epi32(255);
+  return values ? _mm256_cvtps_epi32(vec_min(vec_all(255), vec_load(values + i)))
+                : _mm256_set1_epi32(255);
 }
 
 /* Each half of the result has four bytes of a, then of b, c and d. */
@@ -39,13 +41,15 @@ CPU_INLINE int store_pixels(uint8_t *out, const float *const *in, int n, int ste
     channel[c] = in[c];
   int pixels = step == 3 ? 8 : 32 / step;
   ptrdiff_t i = 0;
-  for (; i + pixels <= n; i += pixels)
+  for (; i + pixels <= n; i += pixels) {
+    __builtin_prefetch(out + i * step + AHEAD);
     if (step == 3)
       store_triples(out + i * step, four_channels(channel, i));
     else
       store_32(out + i * step, step == 1   ? one_channel(channel[0], i)
                                : step == 2 ? two_channels(channel, i)
                                            : four_channels(channel, i));
+  }
   return (int)i;
 }
 
@@ -88,7 +92,28 @@ static void store_f16(uint8_t *out, const float *const *in, int channels, const 
   put_pixels(out, in, channels, CPU_F16, *layout, done, n);
 }
 
+CPU_INLINE void stream_one(float *out, float value) {
+  _mm_stream_si32((int *)out, (int)(FloatBits){value}.bits);
+}
+
+static void stream(float *out, const float *in, int n) {
+  ptrdiff_t i = 0;
+  for (; i < n && (uintptr_t)(out + i) % sizeof(Quad); i++)
+    stream_one(out + i, in[i]);
+#pragma GCC unroll 4
+  for (; i + 4 <= n; i += 4)
+    _mm_stream_ps(out + i, _mm_loadu_ps(in + i));
+  for (; i < n; i++)
+    stream_one(out + i, in[i]);
+}
+
+static void drain(void) {
+  _mm_sfence();
+}
+
 CPU_INIT(store) {
+  kernels->stream = stream;
+  kernels->drain = drain;
   kernels->store[CPU_U8] = store_u8;
   kernels->store[CPU_F16] = store_f16;
 }

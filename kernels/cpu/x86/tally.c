@@ -20,6 +20,7 @@ static CpuWholeTotals total_u8(const void *data, int n) {
   unsigned nonzero = 0;
   int i = 0;
   for (; i + 32 <= n; i += 32) {
+    __builtin_prefetch(codes + i + 2 * AHEAD);
     __m256i bytes = load_32(codes + i);
     __m256i low = _mm256_unpacklo_epi8(bytes, zero), high = _mm256_unpackhi_epi8(bytes, zero);
     min = _mm256_min_epu8(min, bytes);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WORDS = 16, BLOCK = 32, PIECE = 4096, MARGIN = 32, CACHE_LINE = 64, AHEAD = 1024 };
+enum { WORDS = 16, BLOCK = 32, PIECE = 4096, MARGIN = 32 };
 
 typedef enum { PLANES, TRIPLES, ALPHA_LAST, ALPHA_FIRST } Target;
 
@@ -225,7 +225,7 @@ CPU_INLINE void store_block(const Blocks *blocks, ptrdiff_t x, const __m256i *co
     return;
   }
   __builtin_prefetch(out + AHEAD);
-  __builtin_prefetch(out + AHEAD + CACHE_LINE);
+  __builtin_prefetch(out + AHEAD + CPU_CACHE_LINE);
   for (ptrdiff_t k = 0; k < 4; k++)
     (target == TRIPLES ? store_triples : store_32)(out + 8 * step * k, pixels[k]);
 }
@@ -296,11 +296,11 @@ static void convert_few(const CpuYuvRow *row, Blocks blocks, size_t n) {
 static void convert_piece(const CpuYuvRow *row, ptrdiff_t piece, int n) {
   const uint8_t *out = row->out[0] + piece * row->out_step - row->alpha_first;
   bool streams = row->streams && row->out_step == 4 && (uintptr_t)out % 4 == 0 && n > BLOCK;
-  int head = streams ? (int)(-(uintptr_t)out % CACHE_LINE / 4) : 0, tail = (n - head) % BLOCK;
+  int head = streams ? (int)(-(uintptr_t)out % CPU_CACHE_LINE / 4) : 0, tail = (n - head) % BLOCK;
   /* The ends are not streamed, and a store that waits for its line would hold up all others. */
   if (head > 0)
     __builtin_prefetch(out);
-  for (ptrdiff_t x = n - tail; streams && x < n; x += CACHE_LINE / 4)
+  for (ptrdiff_t x = n - tail; streams && x < n; x += CPU_CACHE_LINE / 4)
     __builtin_prefetch(out + 4 * x);
 
   Parts parts;
@@ -321,11 +321,6 @@ static void yuv_to_rgb(const CpuYuvRow *row, int n) {
     convert_piece(row, x, n - x < PIECE ? n - x : PIECE);
 }
 
-static void drain(void) {
-  _mm_sfence();
-}
-
 CPU_INIT(yuv) {
   kernels->yuv_to_rgb = yuv_to_rgb;
-  kernels->drain = drain;
 }
