@@ -1,0 +1,63 @@
+/* What caps mean.
+ *
+ * While an output is being chosen, structures are in *sized* form: video and tensors alike have
+ * `width`, `height` (of all slots together) and `fused-batch`, so one rule serves both. */
+#pragma once
+
+#include "fusion/fusion.h"
+
+#include <gst/video/video.h>
+
+#define FUSED_VIDEO "video/x-raw"
+#define FUSED_TENSOR "other/tensors"
+#define FUSED_BATCH_FIELD "fused-batch"
+#define FUSED_CUDA_FEATURE "memory:CUDAMemory"
+
+/* Fixed caps, understood. */
+typedef struct {
+  FusionPicture picture;
+  GstVideoInfo info; /* video only, with colorimetry and chroma site filled in */
+  gsize size;        /* of a buffer in the default layout */
+  gboolean cuda;
+} FusedCaps;
+
+static inline gboolean fused_picture_is_tensor(const FusionPicture *picture) {
+  return picture->format->layout != FUSION_VIDEO;
+}
+
+static inline gboolean fused_structure_is_tensor(const GstStructure *structure) {
+  return gst_structure_has_name(structure, FUSED_TENSOR);
+}
+
+static inline gboolean fused_caps_are_interlaced(const FusedCaps *caps) {
+  return !fused_picture_is_tensor(&caps->picture) && GST_VIDEO_INFO_IS_INTERLACED(&caps->info);
+}
+
+/* Also checks the limits. */
+gboolean fused_caps_parse(FusedCaps *parsed, const GstCaps *caps, GError **error);
+
+GstCaps *fused_caps_new_template(void);
+gboolean fused_caps_are_cuda(const GstCaps *caps, guint index);
+/* Adds `structure`, which it takes, in both kinds of memory. */
+GstCaps *fused_caps_merge_structure(GstCaps *caps, GstStructure *structure, gboolean cuda_first);
+
+/* The sized form of `caps`, with every default spelt out. */
+GstStructure *fused_structure_new_sized(const GstCaps *caps, const FusedCaps *parsed);
+/* Turns a sized structure, which it takes, into fixed caps; NULL if it makes no sense. */
+GstCaps *fused_caps_from_sized(GstStructure *structure, gboolean cuda);
+
+void fused_structure_set_size(GstStructure *structure, int width, int height, int slots);
+/* Fixes `field` to `value` if it is missing or allows it. Returns whether it now has that value. */
+gboolean fused_structure_prefer_string(GstStructure *structure, const char *field,
+                                       const char *value);
+
+/* Tensors */
+
+/* `layout` stands in for a missing field, and may be NULL. */
+gboolean fused_tensor_parse(FusionPicture *picture, const GstStructure *structure,
+                            const char *layout, GError **error);
+/* Adds the sized fields that `dimensions` implies, if it is there. FALSE if it is no picture. */
+gboolean fused_tensor_add_size(GstStructure *structure, const char *layout);
+/* Writes `layout` and `channels`, and `dimensions` unless it is there. */
+gboolean fused_tensor_spell_out(GstStructure *structure);
+void fused_tensor_remove_size(GstStructure *structure);

@@ -1,0 +1,157 @@
+/* Caps queries, and choosing the output. */
+#include "element-private.h"
+
+/* Above every cost that `fixate` gives but that of the wrong kind of output. */
+#define COST_OF_OTHER_MEMORY (1 << 16)
+
+static GstCaps *transform_structure(GstFusedElement *self, const FusedSettings *settings,
+                                    GstPadDirection direction, const GstStructure *structure) {
+  return GST_FUSED_ELEMENT_GET_CLASS(self)->transform(settings, direction,
+                                                      gst_structure_copy(structure));
+}
+
+/* Adds each of the sized `structures` in both kinds of memory, as other elements may see them. */
+static GstCaps *merge_public(GstCaps *caps, const GstCaps *structures, gboolean cuda_first) {
+  for (guint i = 0; i < gst_caps_get_size(structures); i++) {
+    GstStructure *structure = gst_structure_copy(gst_caps_get_structure(structures, i));
+    if (fused_structure_is_tensor(structure))
+      fused_tensor_remove_size(structure);
+    caps = fused_caps_merge_structure(caps, structure, cuda_first);
+  }
+  return caps;
+}
+
+static GstCaps *narrow(GstCaps *caps, GstCaps *bounds) {
+  GstCaps *narrowed = gst_caps_intersect_full(caps, bounds, GST_CAPS_INTERSECT_FIRST);
+  gst_caps_unref(caps);
+  return narrowed;
+}
+
+/* Settings that were tried and refused must not make upstream fail. */
+static FusedSettings *copy_expected_settings(GstFusedElement *self) {
+  GST_OBJECT_LOCK(self);
+  FusedSettings *settings = fused_settings_copy(
+      self->settings && !g_atomic_int_get(&self->is_dirty) ? self->settings : self->wanted);
+  GST_OBJECT_UNLOCK(self);
+  return settings;
+}
+
+void fused_element_answer_caps(GstFusedElement *self, GstPad *pad, GstQuery *query) {
+  GstPad *other = pad == self->sinkpad ? self->srcpad : self->sinkpad;
+  g_autoptr(FusedSettings) settings = copy_expected_settings(self);
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
+  g_autoptr(GstCaps) beyond = narrow(gst_pad_peer_query_caps(other, NULL), template);
+  g_autoptr(GstCaps) answer = gst_caps_new_empty();
+  for (guint i = 0; i < gst_caps_get_size(beyond); i++) {
+    g_autoptr(GstStructure) structure = gst_structure_copy(gst_caps_get_structure(beyond, i));
+    /* A source would copy this field into its caps, and so make a batch of ordinary video. */
+    if (other == self->srcpad)
+      gst_structure_remove_field(structure, FUSED_BATCH_FIELD);
+    g_autoptr(GstCaps) options =
+        transform_structure(self, settings, GST_PAD_DIRECTION(other), structure);
+    answer = merge_public(answer, options, fused_caps_are_cuda(beyond, i));
+  }
+  answer = narrow(answer, template);
+  GstCaps *filter = NULL;
+  gst_query_parse_caps(query, &filter);
+  if (filter)
+    answer = narrow(answer, filter);
+  gst_query_set_caps_result(query, answer);
+}
+
+/* Returns the sized outputs that the settings allow for the sink caps. */
+static GstCaps *offer_outputs(GstFusedElement *self, const FusedSettings *settings, FusedDeal *deal,
+                              GError **error) {
+  const GstFusedElementClass *klass = GST_FUSED_ELEMENT_GET_CLASS(self);
+  g_autoptr(GstCaps) input = gst_caps_copy(self->sink_caps);
+  if ((klass->label && !klass->label(self, settings, gst_caps_get_structure(input, 0), error)) ||
+      !fused_caps_parse(&deal->stored, input, error))
+    return NULL;
+  deal->in = deal->stored;
+  if (self->visible_width) {
+    deal->in.picture.width = self->visible_width;
+    deal->in.picture.height = self->visible_height;
+  }
+  g_autoptr(GstCaps) outputs =
+      klass->transform(settings, GST_PAD_SINK, fused_structure_new_sized(input, &deal->in));
+  if (klass->offer && !klass->offer(settings, &deal->in, outputs, error))
+    return NULL;
+  return g_steal_pointer(&outputs);
+}
+
+/* The sized outputs that downstream takes, in its order. */
+static GstCaps *ask_downstream(GstFusedElement *self, const GstCaps *outputs, gboolean cuda_first) {
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->srcpad);
+  g_autoptr(GstCaps) filter =
+      narrow(merge_public(gst_caps_new_empty(), outputs, cuda_first), template);
+  g_autoptr(GstCaps) taken = narrow(gst_pad_peer_query_caps(self->srcpad, filter), filter);
+  GstCaps *candidates = gst_caps_new_empty();
+  for (guint i = 0; i < gst_caps_get_size(taken); i++) {
+    g_autoptr(GstCaps) each = gst_caps_copy_nth(taken, i);
+    const gboolean is_tensor = fused_structure_is_tensor(gst_caps_get_structure(each, 0));
+    if (is_tensor &&
+        gst_structure_has_field_typed(gst_caps_get_structure(each, 0), "dimensions", GST_TYPE_LIST))
+      each = gst_caps_normalize(each);
+    for (guint j = 0; j < gst_caps_get_size(each); j++) {
+      GstStructure *structure = gst_caps_get_structure(each, j);
+      if (is_tensor && !fused_tensor_add_size(structure, NULL))
+        continue;
+      for (guint k = 0; k < gst_caps_get_size(outputs); k++) {
+        GstStructure *common =
+            gst_structure_intersect(structure, gst_caps_get_structure(outputs, k));
+        if (common)
+          gst_caps_append_structure_full(candidates, common,
+                                         gst_caps_features_copy(gst_caps_get_features(each, j)));
+      }
+    }
+  }
+  return candidates;
+}
+
+static gboolean has_fixed_size(const GstStructure *structure) {
+  return gst_structure_has_field_typed(structure, "width", G_TYPE_INT) &&
+         gst_structure_has_field_typed(structure, "height", G_TYPE_INT);
+}
+
+/* Returns the cheapest candidate as fixed caps; else NULL, perhaps with an error. */
+static GstCaps *pick(GstFusedElement *self, const FusedSettings *settings,
+                     const GstCaps *candidates, FusedDeal *deal, GError **error) {
+  const GstFusedElementClass *klass = GST_FUSED_ELEMENT_GET_CLASS(self);
+  g_autoptr(GError) first_error = NULL;
+  GstCaps *best = NULL;
+  int least = G_MAXINT;
+  for (guint i = 0; i < gst_caps_get_size(candidates) && least > 0; i++) {
+    const GstStructure *candidate = gst_caps_get_structure(candidates, i);
+    const gboolean cuda = fused_caps_are_cuda(candidates, i);
+    g_autoptr(GstStructure) output = gst_structure_copy(candidate);
+    int cost = klass->fixate
+                   ? klass->fixate(settings, &deal->in, output, first_error ? NULL : &first_error)
+                   : 0;
+    if (cost < 0 || (cost += cuda == deal->in.cuda ? 0 : COST_OF_OTHER_MEMORY) >= least)
+      continue;
+    g_autoptr(GstCaps) caps = fused_caps_from_sized(g_steal_pointer(&output), cuda);
+    if (caps && gst_pad_peer_query_accept_caps(self->srcpad, caps)) {
+      gst_caps_replace(&best, caps);
+      least = cost;
+      deal->is_size_fixed = has_fixed_size(candidate);
+    }
+  }
+  if (!best && first_error)
+    g_propagate_error(error, g_steal_pointer(&first_error));
+  return best;
+}
+
+GstCaps *fused_element_choose_caps(GstFusedElement *self, const FusedSettings *settings,
+                                   FusedDeal *deal, GError **error) {
+  g_autoptr(GstCaps) outputs = offer_outputs(self, settings, deal, error);
+  if (!outputs)
+    return NULL;
+  g_autoptr(GstCaps) candidates = ask_downstream(self, outputs, deal->in.cuda);
+  g_autoptr(GstCaps) caps = pick(self, settings, candidates, deal, error);
+  if (!caps && !*error) {
+    g_autofree char *text = gst_caps_to_string(outputs);
+    g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+                "Downstream takes nothing that this input and these properties can give: %s", text);
+  }
+  return caps && fused_caps_parse(&deal->out, caps, error) ? g_steal_pointer(&caps) : NULL;
+}

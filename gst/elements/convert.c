@@ -1,0 +1,236 @@
+/* fusedconvert: video formats and colorimetry, to tensors and back. */
+#include "element.h"
+#include "formats.h"
+
+#define COST_OF_OTHER_KIND (1 << 20)
+
+typedef struct {
+  FusedSettings base;
+  int layout, channels; /* places in the tables below; 0 is auto */
+  double scale;
+  FusedArray *mean, *std;
+} Settings;
+
+static const GEnumValue layouts[] = {{0, "As the caps say, else nchw", "auto"},
+                                     {1, "A plane for each channel", "nchw"},
+                                     {2, "Channels side by side", "nhwc"},
+                                     {0}};
+static const GEnumValue channel_orders[] = {{0, "As the caps say, else rgb", "auto"},
+                                            {1, "Red, green, blue", "rgb"},
+                                            {2, "Blue, green, red", "bgr"},
+                                            {3, "Red, green, blue, alpha", "rgba"},
+                                            {4, "Grey", "gray"},
+                                            {0}};
+
+typedef GstFusedElement GstFusedConvert;
+typedef GstFusedElementClass GstFusedConvertClass;
+
+G_DEFINE_TYPE(GstFusedConvert, gst_fused_convert, GST_TYPE_FUSED_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE(fusedconvert, "fusedconvert", GST_RANK_NONE,
+                            gst_fused_convert_get_type())
+
+static const char *layout_of(const Settings *settings) {
+  return settings->layout ? layouts[settings->layout].value_nick : NULL;
+}
+
+static const char *channels_of(const Settings *settings) {
+  return settings->channels ? channel_orders[settings->channels].value_nick : NULL;
+}
+
+static gboolean is_all(const FusedArray *array, double value) {
+  for (guint i = 0; i < array->numbers->len; i++)
+    if (fused_array_numbers(array)[i] != value)
+      return FALSE;
+  return TRUE;
+}
+
+/* The name of a normalising property that is not at its default, or NULL. */
+static const char *normalising_property(const Settings *settings) {
+  return !is_all(settings->mean, 0)  ? "mean"
+         : !is_all(settings->std, 1) ? "std"
+         : settings->scale != 1      ? "scale"
+                                     : NULL;
+}
+
+static gboolean wants_tensor(const Settings *settings) {
+  return settings->layout || settings->channels || normalising_property(settings);
+}
+
+static void copy_field(GstStructure *to, const GstStructure *from, const char *field) {
+  if (gst_structure_has_field(from, field))
+    gst_structure_set_value(to, field, gst_structure_get_value(from, field));
+}
+
+static GstStructure *other_kind(const GstStructure *structure) {
+  GstStructure *other =
+      gst_structure_new_empty(fused_structure_is_tensor(structure) ? FUSED_VIDEO : FUSED_TENSOR);
+  copy_field(other, structure, "width");
+  copy_field(other, structure, "height");
+  copy_field(other, structure, FUSED_BATCH_FIELD);
+  copy_field(other, structure, "framerate");
+  return other;
+}
+
+static void set_text(GstStructure *structure, const char *field, const char *text) {
+  if (text)
+    gst_structure_set(structure, field, G_TYPE_STRING, text, NULL);
+}
+
+static GstCaps *transform(gconstpointer settings, GstPadDirection direction,
+                          GstStructure *structure) {
+  const gboolean is_tensor = fused_structure_is_tensor(structure);
+  GstCaps *caps = gst_caps_new_empty();
+  if (is_tensor && fused_tensor_add_size(structure, layout_of(settings)) &&
+      direction == GST_PAD_SRC)
+    gst_structure_remove_field(structure, FUSED_BATCH_FIELD);
+  if (!is_tensor && direction == GST_PAD_SRC) /* a source that can should save us the work */
+    gst_caps_append_structure(caps, gst_structure_copy(structure));
+  GstStructure *other = other_kind(structure);
+  GstStructure *video = is_tensor ? other : structure, *tensor = is_tensor ? structure : other;
+  gst_structure_remove_fields(video, "format", "colorimetry", "chroma-site", NULL);
+  gst_structure_remove_fields(tensor, "types", "dimensions", "layout", NULL);
+  if (direction == GST_PAD_SINK) {
+    set_text(tensor, "layout", layout_of(settings));
+    set_text(tensor, "channels", channels_of(settings));
+  }
+  gst_caps_append_structure(caps, video);
+  gst_caps_append_structure(caps, tensor);
+  return caps;
+}
+
+static gboolean downstream_takes_video(GstFusedElement *self) {
+  g_autoptr(GstCaps) video = gst_caps_from_string(FUSED_VIDEO "(ANY)");
+  g_autoptr(GstCaps) taken = gst_pad_peer_query_caps(self->srcpad, NULL);
+  return gst_caps_can_intersect(taken, video);
+}
+
+static gboolean label_field(GstStructure *input, const char *field, const char *value,
+                            GError **error) {
+  const char *given = gst_structure_get_string(input, field);
+  if (value && given && !g_str_equal(value, given))
+    return fused_bad_setting(error, "%s=%s contradicts the input tensor's caps, which say %s",
+                             field, value, given);
+  set_text(input, field, value);
+  return TRUE;
+}
+
+/* A model's output has no such fields. Between two tensors, `layout` is the output's. */
+static gboolean label(GstFusedElement *self, gconstpointer settings, GstStructure *input,
+                      GError **error) {
+  if (!fused_structure_is_tensor(input))
+    return TRUE;
+  return label_field(input, "channels", channels_of(settings), error) &&
+         (!layout_of(settings) || !downstream_takes_video(self) ||
+          label_field(input, "layout", layout_of(settings), error));
+}
+
+static gboolean read_list(const FusedArray *array, const char *property, double *list, int *count,
+                          GError **error) {
+  if (!fused_array_check(array, 1, property, "<0.5> or <0.485,0.456,0.406>", error))
+    return FALSE;
+  if (array->size[0] > FUSION_MAX_CHANNELS)
+    return fused_bad_setting(error, "%s has %d values; it needs one, or one for each channel",
+                             property, array->size[0]);
+  *count = array->size[0];
+  memcpy(list, fused_array_numbers(array), *count * sizeof *list);
+  return TRUE;
+}
+
+static gboolean read_normalization(const Settings *settings, FusionNormalization *read,
+                                   GError **error) {
+  read->scale = settings->scale;
+  return read_list(settings->mean, "mean", read->mean, &read->n_mean, error) &&
+         read_list(settings->std, "std", read->std, &read->n_std, error);
+}
+
+static int fixate(gconstpointer settings, const FusedCaps *in, GstStructure *output,
+                  GError **error) {
+  const gboolean from_tensor = fused_picture_is_tensor(&in->picture);
+  const gboolean to_tensor = fused_structure_is_tensor(output);
+  const int cost = to_tensor == (!from_tensor && wants_tensor(settings)) ? 0 : COST_OF_OTHER_KIND;
+  if (!to_tensor) {
+    const int loss = fused_fixate_video_format(output, in);
+    return loss < 0 ? -1 : cost + loss;
+  }
+  if (from_tensor && !gst_structure_has_field(output, "dimensions"))
+    fused_structure_prefer_string(output, "layout",
+                                  in->picture.format->layout == FUSION_NHWC ? "nhwc" : "nchw");
+  return cost + !fused_structure_prefer_string(output, "types", "float32");
+}
+
+static gboolean keeps_caps(GstFusedElement *self, gconstpointer data) {
+  const Settings *before = (const Settings *)self->settings, *after = data;
+  return before->layout == after->layout && before->channels == after->channels &&
+         wants_tensor(before) == wants_tensor(after);
+}
+
+static FusedStep *prepare(GstFusedElement *self, gconstpointer settings, const FusedDeal *deal,
+                          GError **error) {
+  const FusionPicture *in = &deal->in.picture, *out = &deal->out.picture;
+  FusionNormalization normalization;
+  if (!read_normalization(settings, &normalization, error))
+    return NULL;
+  const gboolean has_float = in->format->bits == 0 || out->format->bits == 0;
+  if (!has_float && normalising_property(settings)) {
+    fused_bad_setting(error,
+                      "%s normalises, which needs a float tensor, but this converts %s to %s",
+                      normalising_property(settings), in->format->name, out->format->name);
+    return NULL;
+  }
+  return fused_step_new(fusion_op_new_convert(in, out, has_float ? &normalization : NULL, error));
+}
+
+static void gst_fused_convert_class_init(GstFusedConvertClass *klass) {
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Fused converter", "Filter/Converter/Video",
+      "Converts between video formats and tensors in the kernel of its fused neighbours",
+      "The gst-fused authors");
+  klass->schema.size = sizeof(Settings);
+  klass->transform = transform;
+  klass->label = label;
+  klass->fixate = fixate;
+  klass->keeps_caps = keeps_caps;
+  klass->prepare = prepare;
+
+  fused_element_class_add(klass, offsetof(Settings, layout),
+                          fused_param_spec_enum("layout", "Layout",
+                                                "The tensor's layout. Setting this or any of "
+                                                "channels, scale, mean and std asks for a tensor",
+                                                "GstFusedLayout", layouts, 0));
+  fused_element_class_add(klass, offsetof(Settings, channels),
+                          fused_param_spec_enum("channels", "Channels",
+                                                "The tensor's channels, in order",
+                                                "GstFusedChannels", channel_orders, 0));
+  fused_element_class_add(
+      klass, offsetof(Settings, scale),
+      g_param_spec_double("scale", "Scale",
+                          "A float tensor holds (v * scale - mean) / std, with v from 0 to 1",
+                          -G_MAXFLOAT, G_MAXFLOAT, 1, FUSED_PARAM));
+  fused_element_class_add(klass, offsetof(Settings, mean),
+                          gst_param_spec_array("mean", "Mean",
+                                               "Is subtracted after scale: one value, or one for "
+                                               "each channel in the tensor's order, such as "
+                                               "<0.485,0.456,0.406>",
+                                               NULL, FUSED_PARAM));
+  fused_element_class_add(klass, offsetof(Settings, std),
+                          gst_param_spec_array("std", "Standard deviation",
+                                               "Divides last: one value, or one for each channel "
+                                               "in the tensor's order, such as <0.229,0.224,0.225>",
+                                               NULL, FUSED_PARAM));
+}
+
+static void set_single(FusedArray **array, double number) {
+  g_auto(GValue) list = G_VALUE_INIT;
+  GValue item = G_VALUE_INIT;
+  g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE), number);
+  gst_value_array_append_and_take_value(g_value_init(&list, GST_TYPE_ARRAY), &item);
+  fused_array_unref(*array);
+  *array = fused_array_new(&list);
+}
+
+/* An array property cannot declare a default. */
+static void gst_fused_convert_init(GstFusedConvert *self) {
+  Settings *settings = (Settings *)self->wanted;
+  set_single(&settings->mean, 0);
+  set_single(&settings->std, 1);
+}

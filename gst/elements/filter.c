@@ -1,0 +1,197 @@
+/* fusedfilter: neighbourhood operations. */
+#include "element.h"
+
+typedef struct {
+  FusedSettings base;
+  FusionFilter filter; /* but for its kernels */
+  FusedArray *kernels;
+} Settings;
+
+typedef GstFusedElement GstFusedFilter;
+typedef GstFusedElementClass GstFusedFilterClass;
+
+G_DEFINE_TYPE(GstFusedFilter, gst_fused_filter, GST_TYPE_FUSED_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE(fusedfilter, "fusedfilter", GST_RANK_NONE, gst_fused_filter_get_type())
+
+static gboolean convolves(const Settings *settings) {
+  return g_str_equal(fusion_filter_at(settings->filter.filter)->name, "convolve");
+}
+
+/* How the output's shape differs from the input's. */
+typedef struct {
+  int n_kernels, extra_width, extra_height;
+  gboolean all_pairs;
+} Growth;
+
+static Growth growth_of(const Settings *settings) {
+  const FusedArray *kernels = settings->kernels;
+  if (!convolves(settings) || kernels->depth != 3 || kernels->numbers->len == 0)
+    return (Growth){.n_kernels = 1};
+  const gboolean expand = settings->filter.expand;
+  return (Growth){kernels->size[0], expand ? kernels->size[2] - 1 : 0,
+                  expand ? kernels->size[1] - 1 : 0, settings->filter.all_pairs};
+}
+
+static gboolean grows(const Growth *growth) {
+  return growth->n_kernels > 1 || growth->extra_width || growth->extra_height;
+}
+
+/* The input that gives a fixed output, if that input is a single frame. */
+static GstStructure *guess_input(const GstStructure *output, const Growth *growth) {
+  GstStructure *input = gst_structure_copy(output);
+  int width = 0, height = 0;
+  gst_structure_remove_fields(input, "width", "height", NULL);
+  if (gst_structure_get_int(output, "width", &width) && width > growth->extra_width)
+    gst_structure_set(input, "width", G_TYPE_INT, width - growth->extra_width, NULL);
+  if (gst_structure_get_int(output, "height", &height) &&
+      (height = height / growth->n_kernels - growth->extra_height) > 0)
+    gst_structure_set(input, "height", G_TYPE_INT, height, NULL);
+  return input;
+}
+
+static GstCaps *transform(gconstpointer settings, GstPadDirection direction,
+                          GstStructure *structure) {
+  const Growth growth = growth_of(settings);
+  GstCaps *caps = gst_caps_new_empty();
+  if (direction == GST_PAD_SINK || grows(&growth))
+    gst_structure_remove_field(structure, "dimensions");
+  if (grows(&growth)) {
+    if (direction == GST_PAD_SRC)
+      gst_caps_append_structure(caps, guess_input(structure, &growth));
+    gst_structure_remove_fields(structure, "height", FUSED_BATCH_FIELD, NULL);
+    if (growth.extra_width)
+      gst_structure_remove_field(structure, "width");
+  }
+  gst_caps_append_structure(caps, structure);
+  return caps;
+}
+
+static FusionOp *new_op(const Settings *settings, const FusionPicture *input, GError **error) {
+  const FusedArray *kernels = settings->kernels;
+  FusionFilter filter = settings->filter;
+  if ((convolves(settings) || kernels->size[0] > 0) &&
+      !fused_array_check(kernels, 3, "kernels", "<<<0,1,0>,<1,-4,1>,<0,1,0>>>", error))
+    return NULL;
+  if (convolves(settings)) {
+    filter.n_kernels = kernels->size[0];
+    filter.kernel_height = kernels->size[1];
+    filter.kernel_width = kernels->size[2];
+    filter.kernels = fused_array_numbers(kernels);
+  }
+  return fusion_op_new_filter(input, &filter, error);
+}
+
+static gboolean offer(gconstpointer settings, const FusedCaps *in, GstCaps *outputs,
+                      GError **error) {
+  g_autoptr(FusionOp) op = new_op(settings, &in->picture, error);
+  if (!op)
+    return FALSE;
+  const FusionPicture *out = fusion_op_output(op);
+  fused_structure_set_size(gst_caps_get_structure(outputs, 0), out->width, out->height, out->slots);
+  return TRUE;
+}
+
+static gboolean keeps_caps(GstFusedElement *self, gconstpointer settings) {
+  const Growth before = growth_of((const Settings *)self->settings), after = growth_of(settings);
+  return memcmp(&before, &after, sizeof before) == 0;
+}
+
+static FusedStep *prepare(GstFusedElement *self, gconstpointer settings, const FusedDeal *deal,
+                          GError **error) {
+  const FusionPicture *in = &deal->in.picture, *out = &deal->out.picture;
+  const Growth growth = growth_of(settings);
+  FusionOp *op = new_op(settings, in, error);
+  if (!op || !grows(&growth))
+    return fused_step_new(op);
+  FusedStep *step = fused_step_new_placed(op, in, out);
+  for (int slot = 0; slot < out->slots; slot++)
+    step->placements[slot] = fused_placement_shifted(
+        slot / (out->slots / in->slots), growth.extra_width / 2, growth.extra_height / 2, out);
+  return step;
+}
+
+static GParamSpec *filter_spec(void) {
+  static GEnumValue *values; /* a type keeps its table for good */
+  int count = 0, initial = 0;
+  while (fusion_filter_at(count))
+    count++;
+  values = g_new0(GEnumValue, count + 1);
+  for (int i = 0; i < count; i++) {
+    values[i] = (GEnumValue){i, fusion_filter_at(i)->summary, fusion_filter_at(i)->name};
+    if (g_str_equal(values[i].value_nick, "gaussian"))
+      initial = i;
+  }
+  return fused_param_spec_enum("filter", "Filter",
+                               "The operation, on R, G, B or grey; alpha passes",
+                               "GstFusedFilterType", values, initial);
+}
+
+static void add_number(GstFusedFilterClass *klass, gsize offset, const char *name, const char *nick,
+                       const char *blurb, double least, double initial) {
+  fused_element_class_add(
+      klass, offset,
+      g_param_spec_double(name, nick, blurb, least, G_MAXFLOAT, initial, FUSED_PARAM_CONTROLLABLE));
+}
+
+static void add_properties(GstFusedFilterClass *klass) {
+  static const GEnumValue borders[] = {
+      {FUSION_REPLICATE, "Repeat the edge pixel", "replicate"},
+      {FUSION_REFLECT, "Mirror, without doubling the edge pixel", "reflect"},
+      {FUSION_ZERO, "Zeros", "zero"},
+      {0}};
+  static const GEnumValue pairings[] = {
+      {FALSE, "One kernel for all slots, one slot for all kernels, or one kernel each", "auto"},
+      {TRUE, "Every pair: slot n and kernel m of M give slot n * M + m", "all"},
+      {0}};
+  fused_element_class_add(klass, offsetof(Settings, filter.filter), filter_spec());
+  fused_element_class_add(
+      klass, offsetof(Settings, kernels),
+      gst_param_spec_array("kernels", "Kernels",
+                           "For convolve: a list of 2-D kernels of one size, at most 127x127, such "
+                           "as <<<0,1,0>,<1,-4,1>,<0,1,0>>>. They are flipped, as in true "
+                           "convolution",
+                           NULL, FUSED_PARAM));
+  add_number(klass, offsetof(Settings, filter.sigma), "sigma", "Sigma",
+             "For gaussian, dog and unsharp: the deviation in pixels, at most 21", 0, 1);
+  add_number(klass, offsetof(Settings, filter.sigma2), "sigma2", "Second sigma",
+             "For dog: the deviation of the Gaussian that is subtracted, at most 21", 0, 2);
+  fused_element_class_add(klass, offsetof(Settings, filter.radius),
+                          g_param_spec_int("radius", "Radius",
+                                           "For box: it is 2 * radius + 1 wide; at most 63", 0,
+                                           FUSION_MAX_SIDE, 1, FUSED_PARAM_CONTROLLABLE));
+  add_number(klass, offsetof(Settings, filter.amount), "amount", "Amount",
+             "For unsharp: the result is in + amount * (in - gaussian)", -G_MAXFLOAT, 1);
+  add_number(klass, offsetof(Settings, filter.gain), "gain", "Gain", "Multiplies the result",
+             -G_MAXFLOAT, 1);
+  add_number(klass, offsetof(Settings, filter.offset), "offset", "Offset",
+             "Is added to the result after the gain, on the scale of 0 to 1", -G_MAXFLOAT, 0);
+  fused_element_class_add(klass, offsetof(Settings, filter.border),
+                          fused_param_spec_enum("border", "Border",
+                                                "How the picture goes on beyond its edges",
+                                                "GstFusedBorder", borders, FUSION_REPLICATE));
+  fused_element_class_add(
+      klass, offsetof(Settings, filter.expand),
+      g_param_spec_boolean("expand", "Expand",
+                           "For convolve: give the full result, size + kernel - 1, with a border "
+                           "of zeros",
+                           FALSE, FUSED_PARAM));
+  fused_element_class_add(klass, offsetof(Settings, filter.all_pairs),
+                          fused_param_spec_enum("pairing", "Pairing",
+                                                "How the slots of a batch meet the kernels",
+                                                "GstFusedPairing", pairings, FALSE));
+}
+
+static void gst_fused_filter_class_init(GstFusedFilterClass *klass) {
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Fused filter", "Filter/Effect/Video",
+      "Convolves, blurs, sharpens or finds edges in the kernel of its fused neighbours",
+      "The gst-fused authors");
+  klass->schema.size = sizeof(Settings);
+  klass->transform = transform;
+  klass->offer = offer;
+  klass->keeps_caps = keeps_caps;
+  klass->prepare = prepare;
+  add_properties(klass);
+}
+
+static void gst_fused_filter_init(GstFusedFilter *self) {}

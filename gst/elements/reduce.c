@@ -1,0 +1,133 @@
+/* fusedreduce: measures frames as they pass. */
+#include "element.h"
+
+typedef struct {
+  FusedSettings base;
+  FusionMeasure measure;
+  gboolean post_messages, attach_meta;
+} Settings;
+
+typedef struct {
+  GstFusedElement parent;
+  FusionHistory *history; /* NULL: the next frame is a first one */
+} GstFusedReduce;
+typedef GstFusedElementClass GstFusedReduceClass;
+
+G_DEFINE_TYPE(GstFusedReduce, gst_fused_reduce, GST_TYPE_FUSED_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE(fusedreduce, "fusedreduce", GST_RANK_NONE, gst_fused_reduce_get_type())
+
+static GstCaps *transform(gconstpointer settings, GstPadDirection direction,
+                          GstStructure *structure) {
+  if (direction == GST_PAD_SINK) /* downstream may spell them otherwise */
+    gst_structure_remove_field(structure, "dimensions");
+  return gst_caps_new_full(structure, NULL);
+}
+
+static void forget_frame(GstFusedElement *element) {
+  g_clear_pointer(&((GstFusedReduce *)element)->history, fusion_history_unref);
+}
+
+static FusedStep *prepare(GstFusedElement *element, gconstpointer data, const FusedDeal *deal,
+                          GError **error) {
+  const Settings *settings = data;
+  FusedStep *step =
+      fused_step_new(fusion_op_new_measure(&deal->in.picture, &settings->measure, error));
+  if (step && !(settings->measure.measures & FUSION_MEASURE_MOTION))
+    forget_frame(element);
+  return step;
+}
+
+static GstFlowReturn process(GstFusedElement *element, FusedInput *input) {
+  GstFusedReduce *self = (GstFusedReduce *)element;
+  const Settings *settings = (const Settings *)element->settings;
+  const GstSegment *segment = &element->segment;
+  const GstClockTime time = GST_BUFFER_PTS(input->buffer);
+  const gboolean is_timed = segment->format == GST_FORMAT_TIME;
+  if (!self->history && (settings->measure.measures & FUSION_MEASURE_MOTION))
+    self->history = fusion_history_new();
+  input->reading = fused_reading_new(&(FusedRequest){
+      .element = GST_ELEMENT(element),
+      .picture = &element->deal.in.picture,
+      .measures = settings->measure.measures,
+      .history = self->history,
+      .geometry = input->geometry,
+      .post_messages = settings->post_messages,
+      .attach_meta = settings->attach_meta,
+      .timestamp = time,
+      .stream_time = is_timed ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME, time)
+                              : GST_CLOCK_TIME_NONE,
+      .running_time = is_timed ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, time)
+                               : GST_CLOCK_TIME_NONE,
+      .duration = GST_BUFFER_DURATION(input->buffer),
+  });
+  return fused_element_emit(element, input, element->step, TRUE);
+}
+
+static GstEvent *filter_event(GstFusedElement *element, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+    forget_frame(element);
+  return event;
+}
+
+static GParamSpec *measures_spec(void) {
+  static const GFlagsValue measures[] = {
+      {FUSION_MEASURE_MIN, "Least value of each channel", "min"},
+      {FUSION_MEASURE_MAX, "Greatest value of each channel", "max"},
+      {FUSION_MEASURE_SUM, "Sum of each channel", "sum"},
+      {FUSION_MEASURE_MEAN, "Mean of each channel", "mean"},
+      {FUSION_MEASURE_STDDEV, "Standard deviation of each channel, dividing by n", "stddev"},
+      {FUSION_MEASURE_NONZERO, "Number of samples of each channel that are not 0", "nonzero"},
+      {FUSION_MEASURE_ARGMIN, "y * width + x of each channel's first least sample", "argmin"},
+      {FUSION_MEASURE_ARGMAX, "y * width + x of each channel's first greatest sample", "argmax"},
+      {FUSION_MEASURE_HISTOGRAM, "256 uint32 counts for each channel", "histogram"},
+      {FUSION_MEASURE_BRIGHTNESS, "Mean luma, from 0 for black to 1 for white", "brightness"},
+      {FUSION_MEASURE_DARK_FRACTION, "Share of pixels with luma under dark-level", "dark-fraction"},
+      {FUSION_MEASURE_SHARPNESS, "Variance of the Laplacian of luma times 255", "sharpness"},
+      {FUSION_MEASURE_MOTION, "Mean absolute change of luma since the previous frame", "motion"},
+      {0}};
+  return g_param_spec_flags(
+      "measures", "Measures",
+      "What to measure, in code values, per channel as Y,U,V or R,G,B,A or in a tensor's order. "
+      "The last four need video",
+      g_flags_register_static("GstFusedMeasures", measures),
+      FUSION_MEASURE_MIN | FUSION_MEASURE_MAX | FUSION_MEASURE_MEAN | FUSION_MEASURE_STDDEV,
+      FUSED_PARAM);
+}
+
+static void gst_fused_reduce_class_init(GstFusedReduceClass *klass) {
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Fused measures", "Filter/Analyzer/Video",
+      "Measures video or tensors in the kernel of its fused neighbours", "The gst-fused authors");
+  klass->schema.size = sizeof(Settings);
+  klass->transform = transform;
+  klass->prepare = prepare;
+  klass->process = process;
+  klass->filter_event = filter_event;
+  klass->stop = forget_frame;
+
+  fused_element_class_add(klass, offsetof(Settings, measure.measures), measures_spec());
+  fused_element_class_add(klass, offsetof(Settings, measure.histogram_min),
+                          g_param_spec_double("histogram-min", "Histogram minimum",
+                                              "Where a float tensor's first histogram bin starts",
+                                              -G_MAXFLOAT, G_MAXFLOAT, 0, FUSED_PARAM));
+  fused_element_class_add(klass, offsetof(Settings, measure.histogram_max),
+                          g_param_spec_double("histogram-max", "Histogram maximum",
+                                              "Where a float tensor's last histogram bin ends",
+                                              -G_MAXFLOAT, G_MAXFLOAT, 1, FUSED_PARAM));
+  fused_element_class_add(klass, offsetof(Settings, measure.dark_level),
+                          g_param_spec_double("dark-level", "Dark level",
+                                              "The luma under which dark-fraction counts a pixel",
+                                              0, 1, 0.1, FUSED_PARAM_CONTROLLABLE));
+  fused_element_class_add(
+      klass, offsetof(Settings, post_messages),
+      g_param_spec_boolean("post-messages", "Post messages",
+                           "Post a fusedreduce element message for each frame or valid slot", TRUE,
+                           FUSED_PARAM));
+  fused_element_class_add(
+      klass, offsetof(Settings, attach_meta),
+      g_param_spec_boolean("attach-meta", "Attach meta",
+                           "Put the results on the chain's output buffer as GstFusedStatsMeta",
+                           TRUE, FUSED_PARAM));
+}
+
+static void gst_fused_reduce_init(GstFusedReduce *self) {}

@@ -1,0 +1,16 @@
+/* The plugin's log category, and how a GError reaches the bus. */
+#pragma once
+
+#include "fusion/fusion.h"
+
+#include <gst/gst.h>
+
+GST_DEBUG_CATEGORY_EXTERN(fused_debug);
+#define GST_CAT_DEFAULT fused_debug
+
+/* These two always return FALSE. A setting's message starts with the property's name. */
+gboolean fused_bad_setting(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+gboolean fused_bad_input(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* `type` is GST_MESSAGE_ERROR or GST_MESSAGE_WARNING. */
+void fused_post_error(GstElement *element, GstMessageType type, const GError *error);

@@ -1,0 +1,11 @@
+/* Carrying a buffer's flags, times and metas through a step. */
+#pragma once
+
+#include "step.h"
+
+/* Leaves out the geometry meta, and those that describe the memory. */
+void fused_metas_carry(GstBuffer *from, const FusedStep *step, GstBuffer *to);
+
+/* Whether every pixel, and so every box, stays where it is. */
+gboolean fused_step_stays_put(const FusedStep *step);
+gboolean fused_meta_describes_memory(GType api);

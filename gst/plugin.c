@@ -1,0 +1,17 @@
+#include "config.h"
+
+#include "deferred.h"
+#include "element.h"
+
+static gboolean plugin_init(GstPlugin *plugin) {
+  GST_DEBUG_CATEGORY_INIT(fused_debug, "fused", 0, "Fused video operations");
+  fused_records_register();
+  fused_deferred_register();
+  return GST_ELEMENT_REGISTER(fusedcropresize, plugin) &&
+         GST_ELEMENT_REGISTER(fusedconvert, plugin) && GST_ELEMENT_REGISTER(fusedreduce, plugin) &&
+         GST_ELEMENT_REGISTER(fusedfilter, plugin);
+}
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, fused,
+                  "Crop, resize, convert, filter and measure in one CUDA kernel or CPU pass",
+                  plugin_init, VERSION, "MIT/X11", PACKAGE, "Unknown package origin")

@@ -1,0 +1,151 @@
+#include "step.h"
+
+#include <math.h>
+
+FusedStep *fused_step_new(FusionOp *op) {
+  if (!op)
+    return NULL;
+  FusedStep *step = g_atomic_rc_box_new0(FusedStep);
+  step->op = op;
+  step->input = *fusion_op_input(op);
+  step->output = *fusion_op_output(op);
+  return step;
+}
+
+FusedStep *fused_step_new_placed(FusionOp *op, const FusionPicture *input,
+                                 const FusionPicture *output) {
+  FusedStep *step = g_atomic_rc_box_alloc0(sizeof *step + output->slots * sizeof(FusedPlacement));
+  step->op = op;
+  step->input = *input;
+  step->output = *output;
+  step->is_placed = TRUE;
+  return step;
+}
+
+FusedStep *fused_step_ref(FusedStep *step) {
+  return g_atomic_rc_box_acquire(step);
+}
+
+static void clear(gpointer data) {
+  FusedStep *step = data;
+  g_clear_pointer(&step->op, fusion_op_unref);
+  g_clear_pointer(&step->next, fused_step_unref);
+}
+
+void fused_step_unref(FusedStep *step) {
+  g_atomic_rc_box_release_full(step, clear);
+}
+
+FusedPlacement fused_placement_shifted(int from, int x, int y, const FusionPicture *output) {
+  return (FusedPlacement){.is_valid = TRUE,
+                          .from = from,
+                          .region_id = -1,
+                          .to_input = {1, 0, -x, 0, 1, -y},
+                          .picture = {0, 0, output->width, output->height}};
+}
+
+gboolean fused_map_invert(const double map[6], double inverse[6]) {
+  const double determinant = map[0] * map[4] - map[1] * map[3];
+  if (!isnormal(determinant))
+    return FALSE;
+  const double reciprocal = 1 / determinant;
+  inverse[0] = map[4] * reciprocal;
+  inverse[1] = -map[1] * reciprocal;
+  inverse[3] = -map[3] * reciprocal;
+  inverse[4] = map[0] * reciprocal;
+  inverse[2] = -(inverse[0] * map[2] + inverse[1] * map[5]);
+  inverse[5] = -(inverse[3] * map[2] + inverse[4] * map[5]);
+  return TRUE;
+}
+
+static gboolean clip_span(double *start, double *length, double low, double high) {
+  const double end = MIN(*start + *length, high);
+  if (*start < low || end < *start + *length) {
+    *start = MAX(*start, low);
+    *length = end - *start;
+  }
+  return *length > 0;
+}
+
+gboolean fused_box_clip(GstFusedBox *box, const GstFusedBox *bounds) {
+  return clip_span(&box->x, &box->width, bounds->x, bounds->x + bounds->width) &&
+         clip_span(&box->y, &box->height, bounds->y, bounds->y + bounds->height);
+}
+
+static gboolean place_box(const FusedPlacement *placement, GstFusedBox *box) {
+  GstFusedGeometry forward;
+  if (!fused_map_invert(placement->to_input, forward.to_source))
+    return FALSE;
+  *box = gst_fused_geometry_map_box(&forward, *box);
+  return fused_box_clip(box, &placement->picture);
+}
+
+static void place_record(GstFusedGeometry *record, const FusedPlacement *placement) {
+  const double *inner = placement->to_input;
+  for (double *row = record->to_source; row < record->to_source + 6; row += 3) {
+    const double x = row[0], y = row[1];
+    row[0] = x * inner[0] + y * inner[3];
+    row[1] = x * inner[1] + y * inner[4];
+    row[2] += x * inner[2] + y * inner[5];
+  }
+  if (placement->region_id != -1 || placement->origin.kind != FUSED_FROM_SETTINGS)
+    record->region_id = placement->region_id;
+}
+
+GBytes *fused_step_compose(const FusedStep *step, GBytes *geometry) {
+  const GstFusedGeometry source = {
+      .valid = TRUE,
+      .region_id = -1,
+      .source_width = step->input.width,
+      .source_height = step->input.height,
+      .to_source = {1, 0, 0, 0, 1, 0},
+      .picture = {0, 0, step->input.width, step->input.height},
+  };
+  GstFusedGeometry *records = NULL;
+  GBytes *composed =
+      fused_records_new(step->output.slots, sizeof *records, 0, (gpointer *)&records);
+  for (int slot = 0; slot < step->output.slots; slot++) {
+    const FusedPlacement *placement = &step->placements[slot];
+    const GstFusedGeometry *before = fused_geometry_at(geometry, placement->from);
+    GstFusedGeometry *record = &records[slot];
+    *record = before ? *before : source;
+    const gboolean is_all_picture = record->picture.width == source.picture.width &&
+                                    record->picture.height == source.picture.height;
+    record->width = step->output.width;
+    record->height = step->output.height;
+    record->valid = record->valid && placement->is_valid;
+    if (record->valid)
+      place_record(record, placement);
+    else
+      record->region_id = -1;
+    if (record->valid && is_all_picture)
+      record->picture = placement->picture;
+    else if (!record->valid || !place_box(placement, &record->picture))
+      record->picture = (GstFusedBox){0};
+  }
+  return composed;
+}
+
+gboolean fused_step_box_to_output(const FusedStep *step, int slot, GstFusedBox *box) {
+  const FusedPlacement *placement = &step->placements[slot];
+  box->y -= (double)placement->from * step->input.height;
+  if (!placement->is_valid || !place_box(placement, box))
+    return FALSE;
+  box->y += (double)slot * step->output.height;
+  return TRUE;
+}
+
+gboolean fused_step_point_to_input(const FusedStep *step, double *x, double *y) {
+  if (!isfinite(*x) || !isfinite(*y))
+    return FALSE;
+  const int slot = (int)CLAMP(floor(*y / step->output.height), 0, step->output.slots - 1);
+  const FusedPlacement *placement = &step->placements[slot];
+  GstFusedGeometry back;
+  if (!placement->is_valid)
+    return FALSE;
+  memcpy(back.to_source, placement->to_input, sizeof back.to_source);
+  *y -= (double)slot * step->output.height;
+  gst_fused_geometry_map_point(&back, x, y);
+  *y += (double)placement->from * step->input.height;
+  return TRUE;
+}

@@ -1,0 +1,55 @@
+/* What an element does to make one output buffer: its operation, and where that puts things.
+ * A step is immutable once it is shared. */
+#pragma once
+
+#include "caps.h"
+#include "records.h"
+
+/* Which of a buffer's boxes a slot was cut from. */
+typedef struct {
+  enum { FUSED_FROM_SETTINGS, FUSED_FROM_ROI, FUSED_FROM_DETECTION } kind;
+  guint index; /* among the buffer's metas of that kind */
+} FusedOrigin;
+
+/* One output slot. Maps are laid out as GstFusedGeometry.to_source. */
+typedef struct {
+  gboolean is_valid;
+  int from; /* the input slot */
+  int region_id;
+  FusedOrigin origin;
+  double to_input[6];
+  GstFusedBox picture; /* within the slot */
+} FusedPlacement;
+
+typedef struct FusedStep FusedStep;
+struct FusedStep {
+  FusionOp *op;
+  FusedStep *next; /* for a further buffer from the same frame */
+  FusionPicture input, output;
+  gboolean is_placed; /* FALSE: every pixel stays where it is, and there are no placements */
+  GQuark roi_type;    /* of the boxes that became slots, or 0 */
+  FusedPlacement placements[];
+};
+
+/* Takes `op`, and returns NULL if that is NULL. */
+FusedStep *fused_step_new(FusionOp *op);
+/* Takes `op`, which may be NULL. The caller fills in a placement for each output slot. */
+FusedStep *fused_step_new_placed(FusionOp *op, const FusionPicture *input,
+                                 const FusionPicture *output);
+FusedStep *fused_step_ref(FusedStep *step);
+void fused_step_unref(FusedStep *step);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FusedStep, fused_step_unref)
+
+/* The placement that shows input slot `from` with its corner at (x, y) of an output slot. */
+FusedPlacement fused_placement_shifted(int from, int x, int y, const FusionPicture *output);
+
+/* The output's geometry records, given the input's, which may be NULL. */
+GBytes *fused_step_compose(const FusedStep *step, GBytes *geometry);
+/* These two work on whole frames, with their slots stacked. The box is clipped to the picture of
+ * `slot`, and the result says whether any of it is left. */
+gboolean fused_step_box_to_output(const FusedStep *step, int slot, GstFusedBox *box);
+gboolean fused_step_point_to_input(const FusedStep *step, double *x, double *y);
+
+gboolean fused_map_invert(const double map[6], double inverse[6]);
+/* Returns whether anything is left. */
+gboolean fused_box_clip(GstFusedBox *box, const GstFusedBox *bounds);
