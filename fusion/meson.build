@@ -34,6 +34,7 @@ fusion_lib = static_library(
   link_with: cpu_kernels,
   gnu_symbol_visibility: 'hidden',
   pic: true,
+  implicit_include_directories: false,
 )
 fusion_dep = declare_dependency(
   include_directories: root_include,
