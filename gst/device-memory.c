@@ -118,6 +118,30 @@ GstMemory *fused_device_alloc_flat(FusedDevice *device, FusedStream *stream, gsi
   return memory;
 }
 
+typedef struct {
+  FusionCudaContext *context;
+  void *data;
+} Pinned;
+
+static void free_pinned(gpointer data) {
+  Pinned *pinned = data;
+  fusion_cuda_pinned_free(pinned->context, pinned->data);
+  fusion_cuda_context_unref(pinned->context);
+  g_free(pinned);
+}
+
+void *fused_device_alloc_pinned(FusedDevice *device, gsize size, gpointer *owner,
+                                GDestroyNotify *release) {
+  void *data = fusion_cuda_pinned_alloc(device->context, size, NULL);
+  if (!data)
+    return NULL;
+  Pinned *pinned = g_new(Pinned, 1);
+  *pinned = (Pinned){fusion_cuda_context_ref(device->context), data};
+  *owner = pinned;
+  *release = free_pinned;
+  return memset(data, 0, size);
+}
+
 static gboolean allocator_knows(const GstVideoInfo *info) {
   return !GST_VIDEO_INFO_IS_GRAY(info) && GST_VIDEO_INFO_FORMAT(info) != GST_VIDEO_FORMAT_NV16;
 }

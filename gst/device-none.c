@@ -1,5 +1,6 @@
-/* device.h for a build without CUDA. No device is ever found, so what needs one is never called. */
-#include "device.h"
+/* device.h and gpu.h for a build without CUDA. No device is ever found, so what needs one is never
+ * called. */
+#include "gpu.h"
 
 FusedDevice *fused_device_find(GstElement *element, int id, FusedDevice *held, GError **error) {
   g_set_error(error, FUSION_ERROR, FUSION_ERROR_NO_GPU, "This plugin was built without CUDA");
@@ -69,4 +70,20 @@ gboolean fused_stock_pool_is_on(GstBufferPool *pool, const FusedDevice *device) 
 
 FusedStream *fused_stock_pool_stream(GstBufferPool *pool) {
   return NULL;
+}
+
+void *fused_device_alloc_pinned(FusedDevice *device, gsize size, gpointer *owner,
+                                GDestroyNotify *release) {
+  return NULL;
+}
+
+FusedGpu *fused_gpu_new(FusedDevice *device, GError **error) {
+  return NULL;
+}
+
+void fused_gpu_free(FusedGpu *gpu) {}
+
+gboolean fused_gpu_run(FusedGpu *gpu, FusionJob *job, GstBuffer *input, GstMemory *source,
+                       GstMemory *target, FusionReport *report, GError **error) {
+  return FALSE;
 }

@@ -38,6 +38,9 @@ void fused_memory_mark_written(GstMemory *memory);
 /* Uploads what the host wrote, and waits for the memory's stream. */
 gboolean fused_memory_finish(GstMemory *memory);
 
+/* Zeroed page-locked host memory, until `(*release)(*owner)`; or NULL. */
+void *fused_device_alloc_pinned(FusedDevice *device, gsize size, gpointer *owner,
+                                GDestroyNotify *release);
 /* Exactly `size` bytes of GstCudaMemory, with no rows. */
 GstMemory *fused_device_alloc_flat(FusedDevice *device, FusedStream *stream, gsize size);
 /* A frame of any format with all planes at one pitch. It writes the layout into `info`. */

@@ -1,49 +1,19 @@
 #include "engine.h"
 
 #include "errors.h"
-#include "keeper.h"
-
-/* What running on one CUDA context takes. */
-typedef struct {
-  FusedDevice *device;
-  FusionRunner *runner;
-  void *own_stream;         /* for frames that come with none */
-  FusedStream *busy_stream; /* of the last job, if that did not finish */
-  FusionFence *fence;
-  FusedKeeper *keeper;
-} Gpu;
+#include "gpu.h"
 
 struct FusedEngine {
   GWeakRef element;
   FusedCounts counts; /* atomic, so that reading them never waits for a compile */
   GMutex lock;        /* for the rest */
   FusionRunner *cpu;
-  Gpu gpu;
+  FusedGpu *gpu;
+  const FusedDevice *gpu_device; /* which `gpu` holds */
   FusedRoute *announced_route;
   char *announced_description;
   guint announced_launches;
 };
-
-static void close_gpu(Gpu *gpu) {
-  g_clear_pointer(&gpu->keeper, fused_keeper_free);
-  g_clear_pointer(&gpu->runner, fusion_runner_free);
-  g_clear_pointer(&gpu->fence, fusion_fence_free);
-  gst_clear_mini_object(&gpu->busy_stream);
-  if (gpu->own_stream)
-    fusion_cuda_stream_free(gpu->device->context, g_steal_pointer(&gpu->own_stream));
-  g_clear_pointer(&gpu->device, fused_device_unref);
-}
-
-static gboolean open_gpu(Gpu *gpu, FusedDevice *device, GError **error) {
-  close_gpu(gpu);
-  gpu->device = fused_device_ref(device);
-  if ((gpu->runner = fusion_runner_new_cuda(device->context, error)) &&
-      (gpu->own_stream = fusion_cuda_stream_new(device->context, error)) &&
-      (gpu->fence = fusion_fence_new(device->context, error)))
-    return TRUE;
-  close_gpu(gpu);
-  return FALSE;
-}
 
 FusedEngine *fused_engine_new(GstElement *element) {
   FusedEngine *engine = g_atomic_rc_box_new0(FusedEngine);
@@ -58,7 +28,7 @@ FusedEngine *fused_engine_ref(FusedEngine *engine) {
 
 static void clear(gpointer data) {
   FusedEngine *engine = data;
-  close_gpu(&engine->gpu);
+  g_clear_pointer(&engine->gpu, fused_gpu_free);
   g_clear_pointer(&engine->cpu, fusion_runner_free);
   g_clear_pointer(&engine->announced_route, fused_route_unref);
   g_free(engine->announced_description);
@@ -83,47 +53,6 @@ void fused_engine_post_error(FusedEngine *engine, const GError *error) {
     GST_ERROR("%s", error->message);
 }
 
-/* A runner's scratch memory is safe on one stream at a time. */
-static gboolean leave_busy_stream(Gpu *gpu, GError **error) {
-  const gboolean ok =
-      fusion_cuda_stream_wait(gpu->device->context, fused_stream_handle(gpu->busy_stream), error);
-  if (gpu->keeper)
-    fused_keeper_drain(gpu->keeper);
-  gst_clear_mini_object(&gpu->busy_stream);
-  return ok;
-}
-
-/* Work goes on the output's stream, so that consumers find it there, else on the input's. `source`
- * and `target` are NULL unless they are on the device. */
-static gboolean run_on_gpu(Gpu *gpu, FusionJob *job, GstBuffer *input, GstMemory *source,
-                           GstMemory *target, FusionReport *report, GError **error) {
-  FusedStream *producer = source ? fused_memory_stream(source) : NULL;
-  FusedStream *consumer = target ? fused_memory_stream(target) : NULL;
-  FusedStream *stream = consumer ? consumer : producer;
-  job->stream = stream ? fused_stream_handle(stream) : gpu->own_stream;
-  job->wait |= consumer == NULL;
-
-  if (gpu->busy_stream && gpu->busy_stream != stream && !leave_busy_stream(gpu, error))
-    return FALSE;
-  if (producer && producer != stream && fused_memory_is_being_written(source) &&
-      (!fusion_fence_place(gpu->fence, fused_stream_handle(producer), error) ||
-       !fusion_fence_hold_stream(gpu->fence, job->stream, error)))
-    return FALSE;
-  /* On the producer's own stream, whatever it next writes to the source comes after this read. */
-  const gboolean must_keep = !job->wait && producer != stream;
-  if (must_keep && !gpu->keeper && !(gpu->keeper = fused_keeper_new(gpu->device->context, error)))
-    return FALSE;
-  if (!fusion_runner_run(gpu->runner, job, report, error))
-    return FALSE;
-
-  gst_mini_object_replace(&gpu->busy_stream, report->finished ? NULL : stream);
-  if (report->finished && target)
-    fused_memory_mark_written(target);
-  if (!report->finished && must_keep)
-    fused_keeper_hold(gpu->keeper, input, job->stream);
-  return TRUE;
-}
-
 static GstMemory *device_memory(const FusedFrame *frame, const FusionImage *image) {
   return image && image->memory == FUSION_DEVICE ? fused_frame_memory(frame) : NULL;
 }
@@ -136,11 +65,14 @@ static gboolean run_job(FusedEngine *engine, const FusedWork *work, const FusedF
       engine->cpu = fusion_runner_new_cpu();
     return fusion_runner_run(engine->cpu, job, report, error);
   }
-  if (engine->gpu.device != device && !open_gpu(&engine->gpu, device, error))
+  if (engine->gpu && engine->gpu_device != device)
+    g_clear_pointer(&engine->gpu, fused_gpu_free);
+  if (!engine->gpu && !(engine->gpu = fused_gpu_new(device, error)))
     return FALSE;
-  return run_on_gpu(&engine->gpu, job, work->source.buffer,
-                    device_memory(&work->source, job->source), device_memory(target, job->target),
-                    report, error);
+  engine->gpu_device = device;
+  return fused_gpu_run(engine->gpu, job, work->source.buffer,
+                       device_memory(&work->source, job->source),
+                       device_memory(target, job->target), report, error);
 }
 
 static const char *backend_name(const FusedRoute *route) {

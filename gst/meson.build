@@ -21,7 +21,6 @@ plugin_sources = files(
   'engine.c',
   'errors.c',
   'frame.c',
-  'keeper.c',
   'metas.c',
   'neighbours.c',
   'outlet.c',
@@ -36,7 +35,7 @@ plugin_sources = files(
 )
 plugin_deps = [fusion_dep, gst_dep, gst_video_dep]
 if have_cuda
-  plugin_sources += files('device-cuda.c', 'device-memory.c')
+  plugin_sources += files('device-cuda.c', 'device-memory.c', 'gpu.c', 'keeper.c')
   plugin_deps += [gst_cuda_dep, cuda_headers_dep]
 else
   plugin_sources += files('device-none.c')

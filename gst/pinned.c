@@ -1,42 +1,23 @@
 /* Host memory that the GPU copies quickly. */
 #include "pool.h"
 
-#include <string.h>
-
-typedef struct {
-  FusionCudaContext *context;
-  void *data;
-} Pinned;
-
-static void free_pinned(gpointer data) {
-  Pinned *pinned = data;
-  fusion_cuda_pinned_free(pinned->context, pinned->data);
-  fusion_cuda_context_unref(pinned->context);
-  g_free(pinned);
-}
-
-static Pinned *new_pinned(FusedDevice *device, gsize size) {
-  void *data = device ? fusion_cuda_pinned_alloc(device->context, size, NULL) : NULL;
-  if (!data)
-    return NULL;
-  Pinned *pinned = g_new(Pinned, 1);
-  *pinned = (Pinned){fusion_cuda_context_ref(device->context), memset(data, 0, size)};
-  return pinned;
-}
-
 GstMemory *fused_host_memory_new(FusedDevice *device, gsize size,
                                  const GstAllocationParams *params) {
   static const GstAllocationParams plain = {0};
   params = params ? params : &plain;
   const gsize mask = params->align | FUSED_ALIGN_MASK;
   const gsize padded = params->prefix + size + params->padding;
-  Pinned *pinned = new_pinned(device, padded + mask);
-  guint8 *data = pinned ? pinned->data : g_try_malloc0(padded + mask);
+  gpointer owner = NULL;
+  GDestroyNotify release = NULL;
+  guint8 *data = device ? fused_device_alloc_pinned(device, padded + mask, &owner, &release) : NULL;
+  if (!data) {
+    data = owner = g_try_malloc0(padded + mask);
+    release = g_free;
+  }
   if (!data)
     return NULL;
   return gst_memory_new_wrapped(params->flags, data + (-(guintptr)data & mask), padded,
-                                params->prefix, size, pinned ? (gpointer)pinned : data,
-                                pinned ? free_pinned : g_free);
+                                params->prefix, size, owner, release);
 }
 
 G_DECLARE_FINAL_TYPE(GstFusedPinnedAllocator, gst_fused_pinned_allocator, GST_FUSED,

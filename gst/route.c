@@ -16,7 +16,8 @@ FusedRoute *fused_route_new(GstMemory *memory) {
 
 FusedRoute *fused_route_extend(const FusedRoute *route, const char *element,
                                const FusedWishes *wishes, FusedDevice *device) {
-  FusedRoute *longer = g_atomic_rc_box_dup(sizeof *route, route);
+  FusedRoute *longer = g_atomic_rc_box_new(FusedRoute);
+  *longer = *route;
   longer->elements =
       route->elements ? g_strjoin(" ! ", route->elements, element, NULL) : g_strdup(element);
   if (wishes->backend != FUSED_BACKEND_AUTO)
