@@ -156,9 +156,9 @@ static void add_properties(GstFusedFilterClass *klass) {
   add_number(klass, offsetof(Settings, filter.sigma2), "sigma2", "Second sigma",
              "For dog: the deviation of the Gaussian that is subtracted, at most 21", 0, 2);
   fused_element_class_add(klass, offsetof(Settings, filter.radius),
-                          g_param_spec_int("radius", "Radius",
-                                           "For box: it is 2 * radius + 1 wide; at most 63", 0,
-                                           FUSION_MAX_SIDE, 1, FUSED_PARAM_CONTROLLABLE));
+                          g_param_spec_int("radius", "Radius", "For box: it is 2 * radius + 1 wide",
+                                           0, FUSION_MAX_KERNEL_SIDE / 2, 1,
+                                           FUSED_PARAM_CONTROLLABLE));
   add_number(klass, offsetof(Settings, filter.amount), "amount", "Amount",
              "For unsharp: the result is in + amount * (in - gaussian)", -G_MAXFLOAT, 1);
   add_number(klass, offsetof(Settings, filter.gain), "gain", "Gain", "Multiplies the result",
