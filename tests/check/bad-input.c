@@ -104,15 +104,17 @@ BACKEND_TEST(too_long_a_list_names_its_limit) {
 
 PLAIN_TEST(numeric_properties_declare_the_limits) {
   static const struct {
-    const char *element, *property;
-    int beyond;
-  } rows[] = {{"fusedcropresize", "width", 16385},      {"fusedcropresize", "height", 16385},
-              {"fusedcropresize", "short-side", 16385}, {"fusedcropresize", "batch-size", 1025},
-              {"fusedcropresize", "left", -1},          {"fusedfilter", "radius", 64}};
+    const char *element, *property, *beyond;
+  } rows[] = {{"fusedcropresize", "width", "16385"},      {"fusedcropresize", "height", "16385"},
+              {"fusedcropresize", "short-side", "16385"}, {"fusedcropresize", "batch-size", "1025"},
+              {"fusedcropresize", "left", "-1"},          {"fusedfilter", "radius", "64"}};
   for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
     g_autoptr(GstElement) element =
         gst_object_ref_sink(gst_element_factory_make(rows[i].element, NULL));
-    ASSERT_WARNING(g_object_set(element, rows[i].property, rows[i].beyond, NULL));
+    GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), rows[i].property);
+    g_auto(GValue) value = G_VALUE_INIT;
+    fail_unless(gst_value_deserialize(g_value_init(&value, spec->value_type), rows[i].beyond));
+    fail_unless(g_param_value_validate(spec, &value), "%s may be %s", spec->name, rows[i].beyond);
   }
 }
 

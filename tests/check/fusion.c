@@ -45,7 +45,8 @@ BACKEND_TEST(fuse_false_ends_the_chain) {
 }
 
 BACKEND_TEST(chains_fuse_through_capsfilters_and_ghost_pads) {
-  expect_launches(CROP " ! video/x-raw,width=40 ! video/x-raw,format=NV12 ! " CONVERT, 1);
+  expect_launches(
+      CROP " ! video/x-raw,width=40 ! capsfilter caps=video/x-raw,format=NV12 ! " CONVERT, 1);
   g_autoptr(Rig) rig =
       rig_new(SOURCE, CROP " ! capsfilter name=before ! capsfilter name=after ! " REDUCE);
   g_autofree char *inner = g_strdup_printf(

@@ -87,11 +87,11 @@ BACKEND_TEST(rows_after_the_picture_leave_no_green_strip) {
   fail_unless_near(frame_distance(&got, &want), 0, 0);
 }
 
-static void expect_ramp_from(Rig *rig, int first) {
+static void expect_ramp_from(Rig *rig, int start) {
   g_auto(Frame) out = rig_frame(rig, -1);
   fail_unless_equals_int(out.width, 64);
   for (int x = 0; x < 64; x++)
-    fail_unless_equals_int(frame_get(&out, 0, x, out.height - 1), first + x);
+    fail_unless_equals_int(frame_get(&out, 0, x, out.height - 1), start + x);
 }
 
 static void push_ramp(Rig *rig) {

@@ -140,9 +140,13 @@ static double chroma_slip(const Step *step, const Window *window, int a) {
   Grid before = grid_as_stored(&step->previous->format, 1),
        after = grid_as_stored(&step->format, 1);
   Axis moved = turn_axis(&before, window, a);
-  if (moved.step != after.axis[a].step || (moved.start + move_distance(window, a)) % moved.step)
+  /* The last pixel of an odd size ends its block too, though that is half a block. */
+  int half_block =
+      window->mapping.crop[a].start == 0 && move_distance(window, a) >= 0 ? -moved.start : 0;
+  if (moved.step != after.axis[a].step ||
+      (moved.start + half_block + move_distance(window, a)) % moved.step)
     return 0;
-  return after.axis[a].centre - (moved.centre - moved.start);
+  return after.axis[a].centre - (moved.centre - moved.start) + half_block;
 }
 
 /* The grid in the input that a move puts on `grid`. */

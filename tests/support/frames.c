@@ -59,12 +59,11 @@ static void describe_video(Frame *frame) {
   for (int c = 0; c < frame->channels; c++) {
     gsize stride = GST_VIDEO_INFO_COMP_STRIDE(info, c);
     int height = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(info->finfo, c, frame->height);
-    frame->channel[c] = (FrameChannel){GST_VIDEO_INFO_COMP_OFFSET(info, c),
-                                       GST_VIDEO_INFO_COMP_PSTRIDE(info, c),
-                                       stride,
-                                       stride * height,
-                                       GST_VIDEO_INFO_COMP_WIDTH(info, c),
-                                       height};
+    /* GStreamer's table puts P010's V one byte after U, not one sample. */
+    gsize offset = GST_ROUND_UP_N(GST_VIDEO_INFO_COMP_OFFSET(info, c), sample_size(frame->type));
+    frame->channel[c] =
+        (FrameChannel){offset,          GST_VIDEO_INFO_COMP_PSTRIDE(info, c), stride,
+                       stride * height, GST_VIDEO_INFO_COMP_WIDTH(info, c),   height};
   }
 }
 

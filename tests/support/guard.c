@@ -104,7 +104,8 @@ gboolean guard_check(Rig *rig) {
   for (int c = 0; c < frame.channels; c++) {
     const FrameChannel *channel = &frame.channel[c];
     for (int y = 0; y < channel->height * frame.slots; y++) {
-      gsize row = frame_offset(&frame, c, 0, y) - GST_VIDEO_INFO_COMP_POFFSET(&frame.info, c);
+      gsize row =
+          frame.info.offset[GST_VIDEO_INFO_COMP_PLANE(&frame.info, c)] + y * channel->stride;
       memset(rest + row, GUARD_BYTE, channel->width * channel->step);
     }
   }

@@ -39,9 +39,10 @@ static void record(Rig *rig, GPtrArray *list, gpointer item) {
 
 static GstFlowReturn on_sample(GstAppSink *sink, gpointer data) {
   Rig *rig = data;
-  GstSample *sample = gst_app_sink_try_pull_sample(sink, 0);
+  g_autoptr(GstSample) sample = gst_app_sink_try_pull_sample(sink, 0);
+  /* At a flush, 1.22's appsink writes to the sample that it gave out last. */
   if (sample)
-    record(rig, rig->samples, sample);
+    record(rig, rig->samples, gst_sample_copy(sample));
   return GST_FLOW_OK;
 }
 

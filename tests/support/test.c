@@ -155,8 +155,11 @@ int test_main(int argc, char **argv) {
   g_unsetenv("GST_CHECKS");
   g_unsetenv("GST_CHECKS_IGNORE");
   gst_check_init(NULL, NULL);
-  gst_check_add_log_filter(NULL, G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING,
-                           g_regex_new("", 0, 0, NULL), fail_on_log, NULL, NULL);
+  static const char *const domains[] = {NULL,        "GLib",           "GLib-GObject",
+                                        "GStreamer", "GStreamer-Base", "GStreamer-Video"};
+  for (guint i = 0; i < G_N_ELEMENTS(domains); i++)
+    gst_check_add_log_filter(domains[i], G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING,
+                             g_regex_new("", 0, 0, NULL), fail_on_log, NULL, NULL);
   if (argc == 2 && g_str_equal(argv[1], "-")) {
     char name[256];
     while (fgets(name, sizeof name, stdin))
