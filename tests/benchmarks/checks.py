@@ -5,8 +5,8 @@ from worker import Failed
 from workloads import IMAGENET
 
 # Peers place chroma and round in their own ways, and `fuse=false` subsamples between steps. On
-# noise that moves samples by tens of codes, while a wrong crop or format leaves no likeness at all.
-LEAST_LIKENESS = 0.6
+# noise that moves samples by tens of codes. A wrong crop gives 0, and swapped channels less.
+LEAST_LUMA_CORRELATION, LEAST_CHROMA_CORRELATION = 0.4, 0.05
 
 
 def load_output(workload, path):
@@ -31,15 +31,23 @@ def check_exact(workload, got, want):
     return f"within {error.max():.2f} codes"
 
 
+def correlation(a, b):
+    a, b = a - a.mean(), b - b.mean()
+    return (a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) + 1e-9)
+
+
+def luma_steps_and_chroma(picture):
+    """Flat borders cannot improve the correlation of either."""
+    red, green, blue = np.nan_to_num(picture[:, :3, ::3].astype(np.float32)).swapaxes(0, 1)
+    return np.diff(0.21 * red + 0.72 * green + 0.07 * blue), red - blue
+
+
 def check_likeness(got, want):
-    """Correlates the steps between neighbours, which flat borders cannot improve."""
-    got, want = (
-        np.diff(np.nan_to_num(a[:, :3, ::3].astype(np.float32))).ravel() for a in (got, want)
-    )
-    likeness = (got * want).sum() / (np.sqrt((got * got).sum() * (want * want).sum()) + 1e-9)
-    if not likeness >= LEAST_LIKENESS:
-        raise Failed(f"its correlation with the reference is only {likeness:.2f}")
-    return f"correlation {likeness:.2f}"
+    luma, chroma = map(correlation, luma_steps_and_chroma(got), luma_steps_and_chroma(want))
+    text = f"correlation {luma:.2f} in luma and {chroma:.2f} in chroma"
+    if not (luma >= LEAST_LUMA_CORRELATION and chroma >= LEAST_CHROMA_CORRELATION):
+        raise Failed(text)
+    return text
 
 
 def check_statistics(answers, channels):
