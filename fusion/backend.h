@@ -18,7 +18,7 @@ struct FusionBackend {
   gboolean compiles;
   /* Back ends with the same value can use each other's blocks. */
   const void *address_space;
-  /* Set by `start`: how the plan runs, in a few words, or NULL. Owned by the back end. */
+  /* Set by `start`: how the plan runs, in a few words, as a static string; or NULL. */
   const char *remark;
 
   /* Starts `job`, and sets the report's launches and compiles. Unless `graph_changed`, the graph is

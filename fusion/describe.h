@@ -2,12 +2,6 @@
 #pragma once
 
 #include "fusion/graph.h"
+#include "fusion/text.h"
 
-typedef struct {
-  GArray *shape, *next_shape; /* the numbers that the text follows from */
-  GString *text;
-} FusionDescription;
-
-/* Returns whether the text changed. Formats nothing if it does not. All zero is a valid start. */
-gboolean fusion_description_update(FusionDescription *description, const FusionGraph *graph);
-void fusion_description_clear(FusionDescription *description);
+void fusion_describe(FusionText *text, const FusionGraph *graph);

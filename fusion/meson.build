@@ -22,6 +22,7 @@ fusion_sources = files(
   'runner.c',
   'simplify.c',
   'taps.c',
+  'text.c',
   'view.c',
 )
 

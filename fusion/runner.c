@@ -17,9 +17,8 @@ struct FusionRunner {
   FusionPlanner planner;
   gboolean graph_changed; /* since the back end last took it */
 
-  FusionDescription description;
-  gboolean description_changed;
-  char *remark, *full_description;
+  FusionText description, reported; /* of this plan, and of the last that was reported */
+  char *formatted;
   guint launches;
 };
 
@@ -46,9 +45,9 @@ void fusion_runner_free(FusionRunner *runner) {
   runner->backend->free(runner->backend);
   g_clear_pointer(&runner->chain, fusion_op_unref);
   fusion_planner_clear(&runner->planner);
-  fusion_description_clear(&runner->description);
-  g_free(runner->remark);
-  g_free(runner->full_description);
+  fusion_text_clear(&runner->description);
+  fusion_text_clear(&runner->reported);
+  g_free(runner->formatted);
   g_free(runner);
 }
 
@@ -91,7 +90,6 @@ static void make_plan(FusionRunner *runner, const FusionJob *job) {
   }
   fusion_builder_finish(&planner->builder, &planner->graph);
   runner->graph_changed = TRUE;
-  runner->description_changed |= fusion_description_update(&runner->description, &planner->graph);
 }
 
 static FusionOutput *saving_output(const FusionProbe *probe) {
@@ -116,20 +114,22 @@ static guint open_histories(FusionRunner *runner, const FusionJob *job, GError *
   return runner->n_probes;
 }
 
-static void report_plan(FusionRunner *runner, FusionReport *report) {
-  const char *remark = runner->backend->remark;
-  report->plan_changed = runner->description_changed || runner->launches != report->launches ||
-                         g_strcmp0(remark, runner->remark) != 0;
-  if (report->plan_changed) {
-    g_free(runner->remark);
-    g_free(runner->full_description);
-    runner->remark = g_strdup(remark);
-    runner->full_description =
-        g_strconcat(runner->description.text->str, remark ? ". " : NULL, remark, NULL);
-    runner->launches = report->launches;
-    runner->description_changed = FALSE;
+static void report_plan(FusionRunner *runner, gboolean replanned, FusionReport *report) {
+  if (replanned || runner->launches != report->launches) {
+    runner->description.length = 0;
+    fusion_describe(&runner->description, &runner->planner.graph);
+    if (runner->backend->remark)
+      fusion_text_add(&runner->description, ". @", FUSION_WORD(runner->backend->remark));
+    report->plan_changed = runner->launches != report->launches || !runner->formatted ||
+                           !fusion_text_equal(&runner->description, &runner->reported);
   }
-  report->description = runner->full_description;
+  if (report->plan_changed) {
+    fusion_text_copy(&runner->reported, &runner->description);
+    g_free(runner->formatted);
+    runner->formatted = fusion_text_format(&runner->description);
+    runner->launches = report->launches;
+  }
+  report->description = runner->formatted;
 }
 
 static gboolean execute(FusionRunner *runner, const FusionJob *job, gboolean finish,
@@ -156,6 +156,7 @@ static gboolean run_job(FusionRunner *runner, const FusionJob *job, gboolean fin
     make_plan(runner, job);
   }
 
+  gboolean replanned = runner->graph_changed;
   guint n_ready = open_histories(runner, job, error);
   gboolean done = n_ready == runner->n_probes && execute(runner, job, finish, report, error);
   for (guint i = 0; i < n_ready; i++) {
@@ -166,7 +167,7 @@ static gboolean run_job(FusionRunner *runner, const FusionJob *job, gboolean fin
       fusion_measure_read(probe, has_previous_frame, &job->readouts[i]);
   }
   if (done)
-    report_plan(runner, report);
+    report_plan(runner, replanned, report);
   return done;
 }
 

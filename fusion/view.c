@@ -67,7 +67,7 @@ FusionView fusion_view_through(FusionBuilder *builder, const FusionView *view,
   FusionView result = *view;
   result.samplings = samplings;
   result.transpose = !view->transpose != !warp->transpose;
-  result.may_move |= warp->may_move;
+  result.mover = warp->may_move ? warp : view->mover;
   result.tie_x = sign(warp->samplings[0].x.step);
   result.tie_y = sign(warp->samplings[0].y.step);
   if (warp->resizes) {
@@ -180,14 +180,15 @@ FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, Fu
                 turned ? view->width : view->height, same_grid};
 
   FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, view->slots);
-  gboolean only_shifts = !view->may_move;
+  gboolean only_shifts = TRUE, shrinks = FALSE;
   for (int s = 0; s < view->slots; s++) {
     const FusionSampling *pixels = &view->samplings[s];
     samplings[s] = (FusionSampling){pixels->from, axis_in_samples(&x, &pixels->x),
                                     axis_in_samples(&y, &pixels->y)};
     only_shifts = only_shifts && is_shift(&samplings[s].x) && is_shift(&samplings[s].y);
+    shrinks |= samplings[s].x.step > 1 || samplings[s].y.step > 1;
   }
-  if (only_shifts)
+  if (only_shifts && !view->mover)
     return build_move(builder, view, node, samplings);
 
   for (int s = 0; view->method == FUSION_NEAREST && s < view->slots; s++) {
@@ -198,6 +199,14 @@ FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, Fu
   draft.width = x.want_size;
   draft.height = y.want_size;
   draft.slots = view->slots;
-  draft.resample = (FusionResampleNode){view->method, view->antialias, view->may_move, samplings};
+  draft.resample =
+      (FusionResampleNode){view->method, view->antialias, view->mover != NULL, samplings};
+  /* A window that passes through a scale of 1 keeps its filter, and so its kernel, wherever that
+   * filter gives the same. */
+  if (view->mover && !view->resizes &&
+      (only_shifts || (!shrinks && view->mover->method == FUSION_BILINEAR))) {
+    draft.resample.method = view->mover->method;
+    draft.resample.antialias = view->mover->antialias;
+  }
   return build_move(builder, view, fusion_build(builder, &draft), NULL);
 }

@@ -16,6 +16,15 @@ typedef struct {
   FusionGridAxis x, y;
 } FusionGrid;
 
+/* One operation's geometry: from its output's pixels to its input's, in the input's axes. */
+typedef struct {
+  gboolean transpose;
+  const FusionSampling *samplings; /* per output slot */
+  gboolean resizes;
+  FusionMethod method;
+  gboolean antialias, may_move;
+} FusionWarp;
+
 typedef struct {
   int width, height, slots; /* of the result, in its own samples */
   FusionGrid grid;          /* of the result */
@@ -26,18 +35,9 @@ typedef struct {
   gboolean resizes; /* FALSE: it moves whole pixels, and the fields below are linear's */
   FusionMethod method;
   gboolean antialias;
-  int tie_x, tie_y; /* which way nearest-neighbour goes from halfway: 1 or -1 */
-  gboolean may_move;
+  int tie_x, tie_y;        /* which way nearest-neighbour goes from halfway: 1 or -1 */
+  const FusionWarp *mover; /* one on the way whose windows may change, or NULL */
 } FusionView;
-
-/* One operation's geometry: from its output's pixels to its input's, in the input's axes. */
-typedef struct {
-  gboolean transpose;
-  const FusionSampling *samplings; /* per output slot */
-  gboolean resizes;
-  FusionMethod method;
-  gboolean antialias, may_move;
-} FusionWarp;
 
 /* The grid of the U and V channels of a picture that starts at (left, top) of a stored one. */
 FusionGrid fusion_grid_of_chroma(const FusionPicture *picture, int left, int top);

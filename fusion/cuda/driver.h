@@ -8,6 +8,7 @@
 /* Each function, and the symbol of the version that we call. */
 #define FUSION_DRIVER_FUNCTIONS(X)                                                                 \
   X(Init, cuInit, (unsigned))                                                                      \
+  X(DriverGetVersion, cuDriverGetVersion, (int *))                                                 \
   X(GetErrorName, cuGetErrorName, (CUresult, const char **))                                       \
   X(GetErrorString, cuGetErrorString, (CUresult, const char **))                                   \
   X(DeviceGetCount, cuDeviceGetCount, (int *))                                                     \
@@ -42,7 +43,6 @@
   X(ModuleUnload, cuModuleUnload, (CUmodule))                                                      \
   X(ModuleGetFunction, cuModuleGetFunction, (CUfunction *, CUmodule, const char *))                \
   X(FuncSetAttribute, cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int))                 \
-  X(Occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, CUfunction, int, size_t))      \
   X(LaunchKernel, cuLaunchKernel,                                                                  \
     (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,   \
      void **, void **))

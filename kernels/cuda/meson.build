@@ -1,1 +1,28 @@
 cuda_kernel_sources = []
+if have_cuda
+  cuda_kernel_sources = [
+    custom_target(
+      'device-functions.c',
+      # Each may use those above it.
+      input: files(
+        'parameters.h',
+        'core.cuh',
+        'packing.cuh',
+        'read.cuh',
+        'pointwise.cuh',
+        'geometry.cuh',
+        'stage.cuh',
+        'taps.cuh',
+        'resample.cuh',
+        'stencils.cuh',
+        'stencil.cuh',
+        'tap.cuh',
+        'reduce.cuh',
+        'write.cuh',
+        'pass.cuh',
+      ),
+      output: 'device-functions.c',
+      command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],
+    ),
+  ]
+endif

@@ -4,3 +4,10 @@ foreach name, sources : {
   executable(name, sources, dependencies: fusion_dep)
   suite += 'gtest tests/unit/' + name
 endforeach
+
+core_programs = have_cuda ? ['kernels-compile', 'kernels-run'] : []
+chains_lib = static_library('chains', 'chains.c', dependencies: fusion_dep)
+foreach name : core_programs
+  executable(name, name + '.c', dependencies: [fusion_dep, cuda_headers_dep], link_with: chains_lib)
+  suite += 'gtest tests/unit/@0@ 120'.format(name)
+endforeach

@@ -1,0 +1,85 @@
+/* Parts: the graph's nodes as one pass of a kernel evaluates them. A node can become different
+ * parts (a resample is gathered, or filtered through a buffer), and several. */
+#pragma once
+
+#include "fusion/cuda/launch.h"
+#include "fusion/graph.h"
+
+typedef struct {
+  int width, height;
+} FusionShape;
+
+/* A bound on what any tile wants of a part, along x and y. Where two users of a part add their
+ * wants up, both count from the same origin. */
+typedef struct {
+  int low[2], high[2];
+} FusionExtent;
+
+/* How much it would hurt to compute a part again at every tap. */
+typedef enum { FUSION_TRIVIAL, FUSION_MODEST, FUSION_HEAVY } FusionBulk;
+
+typedef struct FusionPart FusionPart;
+
+typedef struct {
+  /* What it wants of its inputs, given what is wanted of it. NULL: the same. */
+  FusionExtent (*spread)(FusionPart *part);
+  /* Adds its type to the source, and its parameters to the argument. */
+  void (*emit)(FusionLaunch *launch, const FusionPart *part);
+  gboolean has_buffer;
+} FusionPartClass;
+
+struct FusionPart {
+  const FusionPartClass *class;
+  const FusionNode *node;
+  int number; /* it is the type P<number> */
+  int n_inputs;
+  FusionPart *inputs[FUSION_MAX_INPUTS];
+
+  FusionBulk bulk;
+  FusionShape patch; /* that suits it, for one thread */
+  double cost;       /* instructions a pixel, with those of its inputs as far as buffers */
+  int level;         /* the longest run of buffers up to and with it */
+  int last_use;      /* the last level that reads it */
+
+  /* Settings, each of some classes only. */
+  int offset[2];     /* of a fixed shift */
+  double step[2];    /* the largest of any slot */
+  int taps[2];       /* likewise */
+  int edge;          /* a FusionEdge, or -1 */
+  gboolean from_cut; /* it reads what an earlier launch stored */
+
+  /* With a buffer. */
+  int buffer;
+  FusionShape fill; /* one thread's patch while it is filled */
+  double fill_cost; /* instructions a pixel of that */
+
+  /* For the tile size being tried. */
+  FusionExtent wanted;
+  int fill_patches, floats, table_floats[2];
+  BufferParams layout;
+};
+
+extern const FusionPartClass fusion_part_read, fusion_part_affine, fusion_part_round;
+extern const FusionPartClass fusion_part_shifted, fusion_part_move, fusion_part_border;
+extern const FusionPartClass fusion_part_extend, fusion_part_called, fusion_part_stage;
+extern const FusionPartClass fusion_part_stencil;
+extern const FusionPartClass fusion_part_doubled, fusion_part_gathered, fusion_part_looped;
+extern const FusionPartClass fusion_part_separable;
+
+static inline int fusion_round_up(int value, int multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+static inline int fusion_extent_size(const FusionExtent *extent, int axis) {
+  return extent->high[axis] - extent->low[axis];
+}
+
+static inline FusionExtent fusion_extent_of_size(int width, int height) {
+  return (FusionExtent){{0, 0}, {width, height}};
+}
+
+/* Whether a resample is linear at a step of 1/2 or 1, from a whole quarter, in every slot alike. */
+gboolean fusion_resample_doubles(const FusionNode *node);
+void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int components);
+/* The floats of a node that is stored between two launches, in one plane a channel. */
+FusionPacking fusion_cut_packing(void);

@@ -1,0 +1,86 @@
+/* The parts that read and map values. */
+#include "fusion/cuda/part.h"
+
+FusionPacking fusion_cut_packing(void) {
+  return (FusionPacking){FUSION_F32, .components = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}, {3, 0, 1}}};
+}
+
+void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int components) {
+  fusion_text_add(&launch->glue, "Packing<$, $, $", packing->sample, packing->bits, packing->shift);
+  for (const FusionComponent *c = packing->components; c < packing->components + components; c++)
+    fusion_text_add(&launch->glue, ", $", c->plane << 8 | c->offset << 4 | c->step);
+  fusion_text_add(&launch->glue, ">");
+}
+
+static void emit_read(FusionLaunch *launch, const FusionPart *part) {
+  const FusionNode *node = part->node;
+  FusionReadNode read = part->from_cut ? (FusionReadNode){fusion_cut_packing()} : node->read;
+  ImageParams image = {.left = read.left, .width = node->width, .height = node->height};
+  int offset = fusion_launch_add(launch, &image, sizeof image);
+  fusion_launch_bind(launch, (FusionBinding){part->from_cut ? FUSION_BIND_CUT : FUSION_BIND_SOURCE,
+                                             offset, read.top, node});
+  fusion_text_add(&launch->glue, "Read<$, ", offset);
+  fusion_emit_packing(launch, &read.packing, node->channels);
+  int left = read.left | 16;
+  fusion_text_add(&launch->glue, ", $, $>", part->from_cut || launch->source_aligned, left & -left);
+}
+
+const FusionPartClass fusion_part_read = {NULL, emit_read};
+
+static gboolean is_constant(const double *row) {
+  return row[0] == 0 && row[1] == 0 && row[2] == 0 && row[3] == 0;
+}
+
+/* Scaling to 0 ... 1 and back would tip exact halves, which only unmixed channels often have. */
+static gboolean clamps_for_free(const FusionNode *node) {
+  for (int row = 0; node->affine.limit && row < node->channels; row++) {
+    int terms = 0;
+    for (int i = 0; i < FUSION_MAX_CHANNELS; i++)
+      terms += node->affine.matrix[row][i] != 0;
+    if (terms > 1)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void emit_affine(FusionLaunch *launch, const FusionPart *part) {
+  const FusionNode *node = part->node;
+  const FusionAffineNode *map = &node->affine;
+  gboolean free_clamp = clamps_for_free(node);
+  double scale = free_clamp ? 1 / map->limit : 1;
+  AffineParams params = {.limit = (float)map->limit};
+  int terms = 0, ones = 0, biased = 0;
+  for (int row = 0; row < node->channels; row++) {
+    params.bias[row] =
+        (float)(is_constant(map->matrix[row]) ? node->low[row] : map->bias[row] * scale);
+    biased |= (map->bias[row] != 0) << row;
+    for (int i = 0; i < FUSION_MAX_CHANNELS; i++) {
+      params.matrix[row][i] = (float)(map->matrix[row][i] * scale);
+      terms |= (map->matrix[row][i] != 0) << (4 * row + i);
+      ones |= (params.matrix[row][i] == 1) << (4 * row + i);
+    }
+  }
+  int offset = fusion_launch_add(launch, &params, sizeof params);
+  fusion_text_add(&launch->glue, "Affine<$, $, $, $, $, @", offset, node->channels, terms, ones,
+                  biased,
+                  FUSION_WORD(free_clamp   ? "FREE_CLAMP"
+                              : map->limit ? "EXACT_CLAMP"
+                                           : "NO_CLAMP"));
+  for (int i = 0; i < part->n_inputs; i++)
+    fusion_text_add(&launch->glue, ", P$", part->inputs[i]->number);
+  fusion_text_add(&launch->glue, ">");
+}
+
+const FusionPartClass fusion_part_affine = {NULL, emit_affine};
+
+static void emit_round(FusionLaunch *launch, const FusionPart *part) {
+  fusion_text_add(&launch->glue, "Round<P$>", part->inputs[0]->number);
+}
+
+const FusionPartClass fusion_part_round = {NULL, emit_round};
+
+static void emit_called(FusionLaunch *launch, const FusionPart *part) {
+  fusion_text_add(&launch->glue, "Called<P$>", part->inputs[0]->number);
+}
+
+const FusionPartClass fusion_part_called = {NULL, emit_called};

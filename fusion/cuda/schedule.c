@@ -1,0 +1,212 @@
+#include "fusion/cuda/schedule.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "fusion/cuda/tune.h"
+#include "fusion/describe.h"
+
+enum {
+  LAUNCH_CYCLES = 7000,
+  BYTES_A_CYCLE = 12, /* of device memory, for each multiprocessor */
+};
+
+/* A cut must promise this much, since the estimates are rough and one launch is the rule. */
+#define WORTHWHILE 0.75
+
+typedef struct {
+  FusionSchedule *schedule;
+  const FusionGraph *graph;
+  const FusionDeviceInfo *device;
+} Search;
+
+/* Lower is better, and any that fits is better than any that does not. */
+typedef struct {
+  double excess; /* shared memory of the routes that do not fit */
+  double cycles;
+} Score;
+
+static FusionPass *pass_storing(FusionArena *arena, FusionNode *node) {
+  FusionPass *pass = fusion_arena_new(arena, FusionPass, 1);
+  *pass = (FusionPass){
+      node->width, node->height, node->slots, 1, {fusion_arena_new(arena, FusionOutput, 1)}};
+  *pass->outputs[0] = (FusionOutput){node, .packing = fusion_cut_packing(), .write = TRUE};
+  return pass;
+}
+
+static double cut_cycles(const FusionNode *node, const FusionDeviceInfo *device) {
+  double bytes = 2.0 * sizeof(float) * node->channels * node->width * node->height * node->slots;
+  return LAUNCH_CYCLES + bytes / (BYTES_A_CYCLE * device->multiprocessors);
+}
+
+/* Makes the routes that follow from the choices. */
+static Score follow_choices(const Search *search, gboolean remember_tilings) {
+  FusionSchedule *schedule = search->schedule;
+  const FusionGraph *graph = search->graph;
+  Score score = {0};
+  fusion_arena_reset(&schedule->arena);
+  schedule->n_cuts = schedule->n_routes = 0;
+  for (int i = 0; i < graph->n_nodes; i++)
+    schedule->n_cuts += schedule->choices.cut[i];
+  schedule->routes =
+      fusion_arena_new(&schedule->arena, FusionRoute, schedule->n_cuts + graph->n_passes);
+  for (int i = 0; i < graph->n_nodes; i++) {
+    if (!schedule->choices.cut[i])
+      continue;
+    schedule->routes[schedule->n_routes++] =
+        (FusionRoute){pass_storing(&schedule->arena, graph->nodes[i]), graph->nodes[i]};
+    score.cycles += cut_cycles(graph->nodes[i], search->device);
+  }
+  for (int p = 0; p < graph->n_passes; p++)
+    schedule->routes[schedule->n_routes++].pass = &graph->passes[p];
+
+  for (int r = 0; r < schedule->n_routes; r++) {
+    FusionRoute *route = &schedule->routes[r];
+    FusionTiling forgotten = {0};
+    fusion_route_find(route, &schedule->arena, &schedule->choices);
+    fusion_route_tile(route, search->device,
+                      remember_tilings && r < FUSION_REMEMBERED_TILINGS ? &schedule->tilings[r]
+                                                                        : &forgotten);
+    score.cycles += route->fits ? route->cycles : 0;
+    score.excess += route->fits ? 0 : route->tiling.shared_floats;
+  }
+  return score;
+}
+
+/* The Laplacian of `sharpness` is no filter: a chain without filters is never cut. */
+static gboolean is_filter(const FusionGraph *graph, const FusionNode *node) {
+  for (const FusionPass *pass = graph->passes; pass < graph->passes + graph->n_passes; pass++)
+    for (int o = 0; o < pass->n_outputs; o++)
+      if (pass->outputs[o]->node == node && !pass->outputs[o]->write)
+        return FALSE;
+  return node->type == FUSION_NODE_STENCIL;
+}
+
+/* Marks the nodes that are read at many taps, by a filter or after one. */
+static void find_candidates(const FusionGraph *graph, gboolean *candidates) {
+  g_autofree gboolean *after_filter = g_new0(gboolean, graph->n_nodes);
+  g_autofree gboolean *feeds_filter = g_new0(gboolean, graph->n_nodes);
+  for (int n = 0; n < graph->n_nodes; n++) {
+    after_filter[n] = is_filter(graph, graph->nodes[n]);
+    for (int i = 0; i < graph->nodes[n]->n_inputs; i++)
+      after_filter[n] |= after_filter[graph->nodes[n]->inputs[i]->id];
+  }
+  for (int n = graph->n_nodes - 1; n >= 0; n--) {
+    const FusionNode *node = graph->nodes[n], *input = node->inputs[0];
+    if (node->n_inputs == 0 || input->type == FUSION_NODE_READ)
+      continue;
+    gboolean filters = is_filter(graph, node);
+    feeds_filter[input->id] |= filters || (feeds_filter[n] && node->type == FUSION_NODE_MOVE);
+    if (node->type == FUSION_NODE_PAD || node->type == FUSION_NODE_RESAMPLE)
+      candidates[input->id] |=
+          after_filter[n] || (node->type == FUSION_NODE_PAD && feeds_filter[n]);
+    else if (filters && input->type == FUSION_NODE_STENCIL)
+      candidates[input->id] |= node->stencil.window_width * node->stencil.window_height > 1;
+  }
+}
+
+static gboolean beats(Score score, Score other, double margin) {
+  return score.excess != other.excess ? score.excess < other.excess
+                                      : score.cycles < margin * other.cycles;
+}
+
+/* Adds or takes away the one cut that helps most, for as long as one does. */
+static Score improve_cuts(const Search *search, const gboolean *candidates) {
+  gboolean *cut = search->schedule->choices.cut;
+  Score score = follow_choices(search, FALSE);
+  for (int round = 0; round < search->graph->n_nodes; round++) {
+    int best = -1;
+    Score best_score = score;
+    for (int n = 0; n < search->graph->n_nodes; n++) {
+      if (!candidates[n])
+        continue;
+      cut[n] = !cut[n];
+      Score tried = follow_choices(search, FALSE);
+      if (beats(tried, score, cut[n] ? WORTHWHILE : 1) && beats(tried, best_score, 1)) {
+        best = n;
+        best_score = tried;
+      }
+      cut[n] = !cut[n];
+    }
+    if (best < 0)
+      break;
+    cut[best] = !cut[best];
+    score = best_score;
+  }
+  return score;
+}
+
+/* Gives up the buffer nearest the source in a route that does not fit. */
+static gboolean drop_a_buffer(FusionSchedule *schedule) {
+  for (const FusionRoute *route = schedule->routes; route < schedule->routes + schedule->n_routes;
+       route++) {
+    for (int p = 0; !route->fits && p < route->n_parts; p++) {
+      gboolean *unbuffered = &schedule->choices.unbuffered[route->parts[p]->node->id];
+      if (route->parts[p]->class->has_buffer && !*unbuffered)
+        return *unbuffered = TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static gboolean fits(const Search *search) {
+  return follow_choices(search, FALSE).excess == 0;
+}
+
+static void choose(const Search *search) {
+  FusionSchedule *schedule = search->schedule;
+  FusionChoices *choices = &schedule->choices;
+  int n_nodes = search->graph->n_nodes;
+  g_free(choices->cut);
+  choices->cut = g_new0(gboolean, 2 * (gsize)n_nodes);
+  choices->unbuffered = choices->cut + n_nodes;
+  choices->small_patches = FALSE;
+  memset(schedule->tilings, 0, sizeof schedule->tilings);
+  schedule->remark =
+      fits(search) ? "Split, because recomputing the overlap of the filters' tiles would be slower"
+                   : "Split, because the filters' tile does not fit in shared memory";
+
+  g_autofree gboolean *candidates = g_new0(gboolean, n_nodes);
+  find_candidates(search->graph, candidates);
+  if (TUNE("CUT", -1) >= 0) {
+    for (int n = 0, k = 0; n < n_nodes; n++)
+      if (candidates[n])
+        choices->cut[n] = TUNE("CUT", 0) >> k++ & 1;
+    return;
+  }
+  if (improve_cuts(search, candidates).excess == 0)
+    return;
+  memcpy(choices->cut, candidates, n_nodes * sizeof(gboolean));
+  if (!fits(search)) {
+    choices->small_patches = TRUE;
+    choices->small_patches = fits(search) && schedule->n_cuts == 0;
+  }
+  while (!fits(search) && drop_a_buffer(schedule))
+    continue;
+  improve_cuts(search, candidates);
+}
+
+gboolean fusion_schedule_make(FusionSchedule *schedule, const FusionGraph *graph,
+                              const FusionDeviceInfo *device, GError **error) {
+  const Search search = {schedule, graph, device};
+  schedule->next_shape.length = 0;
+  fusion_describe(&schedule->next_shape, graph);
+  if (fusion_text_equal(&schedule->shape, &schedule->next_shape) &&
+      follow_choices(&search, TRUE).excess == 0)
+    return TRUE;
+  fusion_text_copy(&schedule->shape, &schedule->next_shape);
+  choose(&search);
+  if (follow_choices(&search, TRUE).excess == 0)
+    return TRUE;
+  g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
+              "the chain's measures need more than the GPU's limit of %d bytes of shared memory",
+              device->shared_bytes);
+  return FALSE;
+}
+
+void fusion_schedule_clear(FusionSchedule *schedule) {
+  fusion_arena_clear(&schedule->arena);
+  fusion_text_clear(&schedule->shape);
+  fusion_text_clear(&schedule->next_shape);
+  g_free(schedule->choices.cut);
+}

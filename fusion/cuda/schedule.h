@@ -1,0 +1,25 @@
+/* A schedule: the launches that compute a graph. There is one, unless a filter's tile cannot fit
+ * or its overlap would cost more than storing a picture in between. */
+#pragma once
+
+#include "fusion/cuda/route.h"
+
+enum { FUSION_REMEMBERED_TILINGS = 8 };
+
+/* All zero is an empty schedule. */
+typedef struct {
+  FusionArena arena;
+  int n_routes;
+  FusionRoute *routes; /* one for each cut, each a launch; then the graph's passes, as one launch */
+  int n_cuts;
+  const char *remark; /* why there are cuts */
+
+  /* Kept for later graphs of the same shape, which then need no search and no new kernel. */
+  FusionText shape, next_shape;
+  FusionChoices choices;
+  FusionTiling tilings[FUSION_REMEMBERED_TILINGS];
+} FusionSchedule;
+
+gboolean fusion_schedule_make(FusionSchedule *schedule, const FusionGraph *graph,
+                              const FusionDeviceInfo *device, GError **error);
+void fusion_schedule_clear(FusionSchedule *schedule);

@@ -1,0 +1,272 @@
+#include "fusion/cuda/transfer.h"
+
+#include <string.h>
+
+/* Pageable memory goes through a pinned buffer in pieces, each copied while the last is sent. */
+enum { PIECE_BYTES = 1 << 19, ROW_ALIGNMENT = 16 };
+
+/* Rows of bytes, the same in each slot of a plane. */
+typedef struct {
+  gsize first_byte, end_byte;
+  int first_row, end_row;
+  gsize row_bytes; /* of the whole picture, all of which a kernel may touch */
+  int rows;
+} Area;
+
+typedef struct {
+  guint8 *host;
+  CUdeviceptr device;
+  gsize host_stride, device_stride, width, rows;
+} Copy;
+
+typedef struct {
+  int count, slots;
+  Area areas[FUSION_MAX_CHANNELS];
+} Planes;
+
+static gsize aligned(gsize size) {
+  return (size + ROW_ALIGNMENT - 1) / ROW_ALIGNMENT * ROW_ALIGNMENT;
+}
+
+/* Lays the planes out one after the other from address 0, and returns their size. The host's
+ * stride is kept where it will do, since a copy is fastest in one piece. */
+static gsize lay_out(const Planes *planes, const FusionImage *host, FusionImage *device) {
+  gsize size = 0;
+  *device = (FusionImage){FUSION_DEVICE};
+  for (int p = 0; p < planes->count; p++) {
+    const Area *area = &planes->areas[p];
+    gboolean suits = host->stride[p] % ROW_ALIGNMENT == 0 && host->stride[p] <= 2 * area->row_bytes;
+    device->data[p] = fusion_device_pointer(size);
+    device->stride[p] = suits ? host->stride[p] : aligned(area->row_bytes);
+    device->slot_stride[p] = device->stride[p] * area->rows;
+    size += device->slot_stride[p] * planes->slots;
+  }
+  return size;
+}
+
+static gboolean place(FusionWorkspace *space, const Planes *planes, const FusionImage *host,
+                      CUstream stream, FusionImage *device, GError **error) {
+  if (!fusion_workspace_reserve(space, lay_out(planes, host, device), 0, stream, error))
+    return FALSE;
+  for (int p = 0; p < planes->count; p++)
+    device->data[p] = fusion_device_pointer(space->device + (CUdeviceptr)device->data[p]);
+  return TRUE;
+}
+
+static gboolean is_one_piece(const Copy *copy) {
+  return copy->width == copy->host_stride && copy->width == copy->device_stride;
+}
+
+/* Whether `next` goes on where `copy` ends. */
+static gboolean absorb(Copy *copy, const Copy *next) {
+  if (copy->width != next->width || copy->host_stride != next->host_stride ||
+      copy->device_stride != next->device_stride ||
+      copy->host + copy->rows * copy->host_stride != next->host ||
+      copy->device + copy->rows * copy->device_stride != next->device)
+    return FALSE;
+  copy->rows += next->rows;
+  return TRUE;
+}
+
+typedef CUresult (*CopyFunction)(FusionTransfer *transfer, const Copy *copy, CUstream stream);
+
+static CUresult for_each_copy(FusionTransfer *transfer, const Planes *planes,
+                              const FusionImage *host, const FusionImage *device,
+                              CopyFunction function, CUstream stream) {
+  CUresult result = CUDA_SUCCESS;
+  Copy copy = {0};
+  for (int i = 0; i < planes->count * planes->slots && result == CUDA_SUCCESS; i++) {
+    int p = i / planes->slots, slot = i % planes->slots;
+    const Area *area = &planes->areas[p];
+    if (area->end_row <= area->first_row)
+      continue;
+    Copy next = {host->data[p] + slot * host->slot_stride[p] + area->first_row * host->stride[p] +
+                     area->first_byte,
+                 (CUdeviceptr)device->data[p] + slot * device->slot_stride[p] +
+                     area->first_row * device->stride[p] + area->first_byte,
+                 host->stride[p],
+                 device->stride[p],
+                 area->end_byte - area->first_byte,
+                 area->end_row - area->first_row};
+    if (copy.rows && absorb(&copy, &next))
+      continue;
+    result = copy.rows ? function(transfer, &copy, stream) : CUDA_SUCCESS;
+    copy = next;
+  }
+  return result == CUDA_SUCCESS && copy.rows ? function(transfer, &copy, stream) : result;
+}
+
+static CUresult send(FusionTransfer *transfer, const Copy *copy, CUstream stream) {
+  if (is_one_piece(copy))
+    return fusion_cu.MemcpyHtoDAsync(copy->device, copy->host, copy->width * copy->rows, stream);
+  CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                        .srcHost = copy->host,
+                        .srcPitch = copy->host_stride,
+                        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                        .dstDevice = copy->device,
+                        .dstPitch = copy->device_stride,
+                        .WidthInBytes = copy->width,
+                        .Height = copy->rows};
+  return fusion_cu.Memcpy2DAsync(&rows, stream);
+}
+
+/* The staging buffer mirrors the device's. */
+static CUresult send_staged(FusionTransfer *transfer, const Copy *copy, CUstream stream) {
+  CUresult result = CUDA_SUCCESS;
+  gsize piece_rows = MAX(PIECE_BYTES / copy->width, 1);
+  for (gsize row = 0; row < copy->rows && result == CUDA_SUCCESS; row += piece_rows) {
+    Copy piece = *copy;
+    piece.device += row * copy->device_stride;
+    piece.host = (guint8 *)transfer->staging.host + (piece.device - transfer->source.device);
+    piece.host_stride = copy->device_stride;
+    piece.rows = MIN(piece_rows, copy->rows - row);
+    const guint8 *from = copy->host + row * copy->host_stride;
+    if (is_one_piece(copy))
+      memcpy(piece.host, from, piece.rows * copy->width);
+    for (gsize i = 0; !is_one_piece(copy) && i < piece.rows; i++)
+      memcpy(piece.host + i * piece.host_stride, from + i * copy->host_stride, copy->width);
+    result = send(transfer, &piece, stream);
+  }
+  return result;
+}
+
+static CUresult receive(FusionTransfer *transfer, const Copy *copy, CUstream stream) {
+  if (is_one_piece(copy))
+    return fusion_cu.MemcpyDtoHAsync(copy->host, copy->device, copy->width * copy->rows, stream);
+  CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                        .srcDevice = copy->device,
+                        .srcPitch = copy->device_stride,
+                        .dstMemoryType = CU_MEMORYTYPE_HOST,
+                        .dstHost = copy->host,
+                        .dstPitch = copy->host_stride,
+                        .WidthInBytes = copy->width,
+                        .Height = copy->rows};
+  return fusion_cu.Memcpy2DAsync(&rows, stream);
+}
+
+static void widen(FusionBox *box, FusionBox more) {
+  *box = box->x1 <= box->x0 ? more
+                            : (FusionBox){MIN(box->x0, more.x0), MIN(box->y0, more.y0),
+                                          MAX(box->x1, more.x1), MAX(box->y1, more.y1)};
+}
+
+static FusionBox whole_of(const FusionNode *node) {
+  return (FusionBox){0, 0, node->width, node->height};
+}
+
+/* What `node` reads of its inputs. Only resamples are known to read less than everything. */
+static FusionBox reach_of(const FusionNode *node, FusionBox used) {
+  if (node->type == FUSION_NODE_AFFINE)
+    return used;
+  if (node->type != FUSION_NODE_RESAMPLE)
+    return whole_of(node->inputs[0]);
+  FusionBox box = {0};
+  for (const FusionSampling *s = node->resample.samplings;
+       s < node->resample.samplings + node->slots; s++)
+    widen(&box, (FusionBox){s->x.first, s->y.first, s->x.last + 1, s->y.last + 1});
+  return box;
+}
+
+static void add_read(Planes *planes, const FusionNode *node, FusionBox used) {
+  const FusionReadNode *read = &node->read;
+  for (int c = 0; c < node->channels; c++) {
+    gsize pixel =
+        (gsize)read->packing.components[c].step * fusion_sample_size(read->packing.sample);
+    Area *area = &planes->areas[read->packing.components[c].plane];
+    Area more = {(read->left + used.x0) * pixel,
+                 (read->left + used.x1) * pixel,
+                 read->top + used.y0,
+                 read->top + used.y1,
+                 (read->left + node->width) * pixel,
+                 read->top + node->height};
+    *area = area->end_row == 0
+                ? more
+                : (Area){MIN(area->first_byte, more.first_byte), MAX(area->end_byte, more.end_byte),
+                         MIN(area->first_row, more.first_row),   MAX(area->end_row, more.end_row),
+                         MAX(area->row_bytes, more.row_bytes),   MAX(area->rows, more.rows)};
+  }
+}
+
+static Planes planes_read(const FusionGraph *graph) {
+  Planes planes = {graph->source.format->planes, graph->source.slots};
+  FusionBox *used = g_newa(FusionBox, graph->n_nodes);
+  memset(used, 0, graph->n_nodes * sizeof *used);
+  for (const FusionPass *pass = graph->passes; pass < graph->passes + graph->n_passes; pass++)
+    for (int o = 0; o < pass->n_outputs; o++)
+      used[pass->outputs[o]->node->id] = whole_of(pass->outputs[o]->node);
+  for (int n = graph->n_nodes - 1; n >= 0; n--) {
+    const FusionNode *node = graph->nodes[n];
+    if (node->type == FUSION_NODE_READ)
+      add_read(&planes, node, used[n]);
+    for (int i = 0; i < node->n_inputs; i++)
+      widen(&used[node->inputs[i]->id], reach_of(node, used[n]));
+  }
+  return planes;
+}
+
+static Planes planes_of(const FusionPicture *picture) {
+  Planes planes = {picture->format->planes, picture->slots};
+  for (int p = 0; p < planes.count; p++) {
+    gsize bytes = fusion_picture_row_bytes(picture, p);
+    int rows = fusion_picture_rows(picture, p);
+    planes.areas[p] = (Area){0, bytes, 0, rows, bytes, rows};
+  }
+  return planes;
+}
+
+static gboolean is_pinned(const void *data) {
+  unsigned type = 0;
+  return fusion_cu.PointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                       (CUdeviceptr)data) == CUDA_SUCCESS &&
+         type == CU_MEMORYTYPE_HOST;
+}
+
+static gboolean upload_staged(FusionTransfer *transfer, const Planes *planes,
+                              const FusionImage *host, const FusionImage *device, CUstream stream,
+                              GError **error) {
+  CUresult result = transfer->staging_free
+                        ? fusion_cu.EventSynchronize(transfer->staging_free)
+                        : fusion_cu.EventCreate(&transfer->staging_free, CU_EVENT_DISABLE_TIMING);
+  if (result == CUDA_SUCCESS &&
+      !fusion_workspace_reserve_pinned(&transfer->staging, transfer->source.size, error))
+    return FALSE;
+  if (result == CUDA_SUCCESS)
+    result = for_each_copy(transfer, planes, host, device, send_staged, stream);
+  if (result == CUDA_SUCCESS)
+    result = fusion_cu.EventRecord(transfer->staging_free, stream);
+  return fusion_cuda_check(result, "upload the frame", error);
+}
+
+gboolean fusion_transfer_upload(FusionTransfer *transfer, const FusionGraph *graph,
+                                const FusionImage *host, CUstream stream, FusionImage *device,
+                                GError **error) {
+  Planes planes = planes_read(graph);
+  if (!place(&transfer->source, &planes, host, stream, device, error))
+    return FALSE;
+  if (!is_pinned(host->data[0]))
+    return upload_staged(transfer, &planes, host, device, stream, error);
+  return fusion_cuda_check(for_each_copy(transfer, &planes, host, device, send, stream),
+                           "upload the frame", error);
+}
+
+gboolean fusion_transfer_make_target(FusionTransfer *transfer, const FusionPicture *picture,
+                                     const FusionImage *host, CUstream stream, GError **error) {
+  Planes planes = planes_of(picture);
+  return place(&transfer->target, &planes, host, stream, &transfer->target_image, error);
+}
+
+gboolean fusion_transfer_download(FusionTransfer *transfer, const FusionPicture *picture,
+                                  const FusionImage *host, CUstream stream, GError **error) {
+  Planes planes = planes_of(picture);
+  return fusion_cuda_check(
+      for_each_copy(transfer, &planes, host, &transfer->target_image, receive, stream),
+      "download the frame", error);
+}
+
+void fusion_transfer_clear(FusionTransfer *transfer) {
+  fusion_workspace_clear(&transfer->source);
+  fusion_workspace_clear(&transfer->target);
+  fusion_workspace_clear(&transfer->staging);
+  if (transfer->staging_free)
+    fusion_cu.EventDestroy(transfer->staging_free);
+}

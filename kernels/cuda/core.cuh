@@ -1,0 +1,137 @@
+// What all device functions share.
+//
+// A device function is a type with `channels` and two members:
+//   at<W, H>(context, position)  the W by H values from that position, in registers
+//   want(context, rect)          announces the rectangle that a tile will ask for
+// It composes by taking the function behind it as a template argument. Positions outside the
+// picture are safe to ask for, and give values that nobody may use.
+
+#define INLINE __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+
+typedef unsigned long long Word;
+
+extern __shared__ float4 arena[];
+
+INLINE float *shared_floats(int offset) {
+  return reinterpret_cast<float *>(arena) + offset;
+}
+
+template <int N>
+struct Int {
+  static constexpr int value = N;
+};
+
+template <int N, class F>
+INLINE void repeat(F body) {
+  if constexpr (N > 0) {
+    repeat<N - 1>(body);
+    body(Int<N - 1>());
+  }
+}
+
+constexpr int lesser(int a, int b) {
+  return a < b ? a : b;
+}
+
+constexpr int greater(int a, int b) {
+  return a > b ? a : b;
+}
+
+constexpr int power_of_two_in(int n) {
+  return n & -n;
+}
+
+constexpr int round_up(int n, int multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+INLINE int clamp(int value, int low, int high) {
+  return min(max(value, low), high);
+}
+
+template <int W, int H, int C, class T = float>
+struct Patch {
+  T v[H][W][C];
+
+  template <int PartW, int PartH>
+  INLINE void put(int x, int y, const Patch<PartW, PartH, C, T> &part) {
+    EACH(j, PartH) EACH(i, PartW) EACH(c, C) v[y + j][x + i][c] = part.v[j][i][c];
+  }
+};
+
+// A coordinate that is known to be Phase modulo Modulus. That is what allows vector accesses.
+template <int Modulus = 1, int Phase = 0>
+struct Lattice {
+  static constexpr int modulus = Modulus, phase = Phase & (Modulus - 1);
+  template <int Distance>
+  using Moved = Lattice<Modulus, phase + Distance>;
+};
+
+template <class LatticeX = Lattice<>, class LatticeY = Lattice<>>
+struct Position {
+  using X = LatticeX;
+  using Y = LatticeY;
+  int x, y, slot;
+
+  template <int Dx, int Dy>
+  INLINE auto moved() const {
+    return Position<typename X::template Moved<Dx>, typename Y::template Moved<Dy>>{x + Dx, y + Dy,
+                                                                                    slot};
+  }
+};
+
+struct Rect {
+  int x0, y0, x1, y1, slot;
+
+  INLINE bool empty() const {
+    return x1 <= x0 || y1 <= y0;
+  }
+};
+
+// `rects` holds, for each function with a buffer in shared memory, what this tile wants of it.
+struct Context {
+  const char *argument;
+  Rect rects[greater(N_BUFFERS, 1)];
+
+  // A negative offset is the complement of one into the overflow.
+  template <class T, int Offset>
+  INLINE const T *table() const {
+    if constexpr (Offset >= 0)
+      return reinterpret_cast<const T *>(argument + Offset);
+    else
+      return reinterpret_cast<const T *>(table<GlobalParams, 0>()->overflow + ~Offset);
+  }
+
+  template <class T, int Offset>
+  INLINE const T &params() const {
+    return *table<T, Offset>();
+  }
+
+  template <int Buffer>
+  INLINE void add_want(Rect more) {
+    Rect &rect = rects[Buffer];
+    if (rect.empty())
+      rect = more;
+    else if (!more.empty())
+      rect = {min(rect.x0, more.x0), min(rect.y0, more.y0), max(rect.x1, more.x1),
+              max(rect.y1, more.y1), rect.slot};
+  }
+};
+
+// Shares the cells of a grid among the block's threads.
+template <class F>
+INLINE void for_each_cell(int columns, int rows, F body) {
+  const float per_column = __fdividef(1.0f, (float)columns);
+  _Pragma("unroll 1") for (int i = threadIdx.x; i < columns * rows; i += BLOCK_THREADS) {
+    const int row = (int)(((float)i + 0.5f) * per_column);
+    body(i - row * columns, row);
+  }
+}
+
+// Count values that are loaded or stored at once.
+template <class T, int Count>
+struct alignas(sizeof(T) * Count) Vector {
+  T v[Count];
+};

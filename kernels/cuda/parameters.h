@@ -1,0 +1,94 @@
+/* The launch argument's pieces, as both the host and the device see them. Whatever only feeds a
+ * kernel is here; whatever shapes it is a template argument. */
+#ifndef FUSED_PARAMETERS_H
+#define FUSED_PARAMETERS_H
+
+enum { BLOCK_THREADS = 256, BLOCK_WARPS = BLOCK_THREADS / 32, HISTOGRAM_BINS = 256 };
+
+/* At the start of the argument. */
+typedef struct {
+  unsigned long long overflow; /* what did not fit in the argument */
+  unsigned long long partials; /* each block's tallies; all ones between launches */
+  unsigned long long bins;     /* histograms being added up; zero between launches */
+  unsigned long long results;  /* in host memory */
+} GlobalParams;
+
+/* n / d is (n * factor) >> shift, for n under 2^31. */
+typedef struct {
+  unsigned factor, shift, value;
+} Divisor;
+
+typedef struct {
+  unsigned first_block, end_block, tiles;
+  Divisor blocks_per_slot, tiles_per_row;
+  int log_width, log_height;  /* of a tile */
+  unsigned partials, results; /* in 64-bit words */
+  unsigned scratch;           /* in floats of shared memory, as are all offsets into it */
+} PassParams;
+
+typedef struct {
+  unsigned long long data;
+  unsigned stride, slot_stride;
+} PlaneParams;
+
+typedef struct {
+  PlaneParams planes[4];
+  int left, width, height;
+} ImageParams;
+
+typedef struct {
+  float matrix[4][4], bias[4], limit;
+} AffineParams;
+
+typedef struct {
+  int from, x, y;
+} ShiftParams;
+
+typedef struct {
+  int x0, y0, x1, y1;
+} BoxParams;
+
+typedef struct {
+  float color[4];
+} BorderParams;
+
+/* Positions have 32 fractional bits: a float is off by a quarter of a code at the far edge. */
+typedef struct {
+  long long origin[2], step[2];
+  unsigned short first[2], last[2];
+  int from;
+} SamplingParams;
+
+typedef struct {
+  int origin[2], first[2], last[2];
+} DoublingParams;
+
+typedef struct {
+  int offset, pitch, channel_pitch; /* of the buffer */
+  int tables[2];                    /* of a separable resample's weights */
+  int width, height;                /* of the picture */
+  int margins[2];                   /* how far past its edges it is continued */
+} BufferParams;
+
+typedef struct {
+  unsigned long long saved;
+  float bin_origin, bin_scale, threshold;
+  unsigned shared_bins, bins, result_bins; /* the last two in counts */
+} TapParams;
+
+/* A tap's words, per channel and in this order, less those that it does not need. */
+enum {
+  WORD_LEAST,    /* an order key, inverted; the inverted position in the low half */
+  WORD_GREATEST, /* likewise, the key not inverted */
+  WORD_SUM,
+  WORD_SQUARES,
+  WORD_NONZERO,
+  WORD_BELOW,
+  WORD_CHANGE,
+  N_WORDS
+};
+
+/* The order keys of integer codes. A key of 0 means that there was no sample. */
+enum { LEAST_KEY_BASE = 65536, GREATEST_KEY_BASE = 1 };
+
+#endif

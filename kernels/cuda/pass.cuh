@@ -1,0 +1,90 @@
+// How blocks walk a picture, apart from what is computed there.
+
+INLINE unsigned divide(unsigned n, const Divisor &divisor) {
+  return (Word)n * divisor.factor >> divisor.shift;
+}
+
+// Functions whose buffers do not depend on each other, and so share a barrier.
+template <class... Buffered>
+struct Level {
+  static constexpr bool weighs = (Buffered::weighs || ...);
+
+  static INLINE void spread(Context &context) {
+    (Buffered::spread(context), ...);
+  }
+  static INLINE void weigh(Context &context) {
+    (Buffered::weigh(context), ...);
+  }
+  static INLINE void fill(Context &context) {
+    (Buffered::fill(context), ...);
+    __syncthreads();
+  }
+};
+
+// Levels, from the source onwards.
+template <class... L>
+struct Levels {
+  static constexpr bool any = sizeof...(L) > 0;
+
+  static INLINE void prepare(Context &context) {
+    [[maybe_unused]] int backwards;
+    ((L::spread(context), backwards) = ... = 0);
+    if constexpr ((L::weighs || ...)) {
+      (L::weigh(context), ...);
+      __syncthreads();
+    }
+    (L::fill(context), ...);
+  }
+};
+
+// A LogWidth under 0 takes the tile's size from the argument, so that it can follow the zoom.
+template <int Offset, bool Batched, int LogWidth, int LogHeight, class Buffers, class... Outputs>
+struct Pass {
+  using Totals = Reduction<typename Outputs::Tally...>;
+
+  static INLINE void run_tile(Context &context, unsigned index, int slot, typename Outputs::Tally &...tallies) {
+    const PassParams &pass = context.params<PassParams, Offset>();
+    const int log_width = LogWidth < 0 ? pass.log_width : LogWidth;
+    const int log_height = LogWidth < 0 ? pass.log_height : LogHeight;
+    const int row = divide(index, pass.tiles_per_row), column = index - row * pass.tiles_per_row.value;
+    const Tile tile = {column << log_width, row << log_height, log_width, log_height, slot};
+    if constexpr (Buffers::any) {
+      EACH(i, N_BUFFERS) context.rects[i] = {};
+      (Outputs::want(context, tile), ...);
+      Buffers::prepare(context);
+    }
+    (Outputs::run(context, tile, tallies), ...);
+  }
+
+  // A block that measures takes many tiles, so that there is less to join.
+  static INLINE void run_block(Context &context, typename Outputs::Tally... tallies) {
+    const PassParams &pass = context.params<PassParams, Offset>();
+    const int slot = Batched ? divide(blockIdx.x - pass.first_block, pass.blocks_per_slot) : 0;
+    const unsigned block = blockIdx.x - pass.first_block - slot * pass.blocks_per_slot.value;
+    if constexpr (Totals::words == 0) {
+      run_tile(context, block, slot, tallies...);
+    } else {
+      Totals::begin(context);
+      _Pragma("unroll 1") for (unsigned tile = block; tile < pass.tiles; tile += pass.blocks_per_slot.value) {
+        if (Buffers::any && tile != block)
+          __syncthreads();
+        run_tile(context, tile, slot, tallies...);
+      }
+      Totals::finish(context, pass, slot, block, tallies...);
+    }
+  }
+
+  static INLINE bool run(Context &context, bool is_last) {
+    if (!is_last && blockIdx.x >= context.params<PassParams, Offset>().end_block)
+      return false;
+    run_block(context, typename Outputs::Tally()...);
+    return true;
+  }
+};
+
+template <class... Passes>
+INLINE void run_passes(const void *argument) {
+  Context context = {static_cast<const char *>(argument)};
+  int remaining = sizeof...(Passes);
+  (Passes::run(context, --remaining == 0) || ...);
+}

@@ -1,0 +1,88 @@
+// Read: any format, merging planes. Aligned says that rows start on 16 bytes; the picture's left
+// edge is a multiple of LeftModulus.
+
+template <int Offset, class P, bool Aligned, int LeftModulus>
+struct Read {
+  static constexpr int channels = P::count;
+  static constexpr bool has_codes = P::bits > 0;
+
+  // Addresses are clamped, not tested, so that all of a patch's loads are in flight together.
+  template <int Plane, unsigned Fill, int W, int H, class At>
+  static INLINE void read_plane(const ImageParams &image, At at, Patch<W, H, channels, unsigned> &out) {
+    constexpr int pixel = P::pixel_bytes(Plane), bytes = W * pixel;
+    constexpr int known = Aligned ? power_of_two_in(pixel) * lesser(At::X::modulus, LeftModulus) : P::size;
+    // Where the place in a word is not known, whole words are loaded and then shifted.
+    constexpr bool shifts = Aligned && known < 4 && bytes > 3 * known;
+    constexpr int unit = shifts ? 4 : lesser(known, bytes >= 16 ? 16 : bytes >= 8 ? 8 : 4);
+    constexpr int lead = shifts ? 0 : At::X::phase * pixel % unit;
+    constexpr int units = (shifts ? bytes + 3 : lead + bytes - 1) / unit + 1;
+
+    const PlaneParams &plane = image.planes[Plane];
+    const char *base = slot_address(plane, at.slot);
+    const int first = (image.left + at.x) * pixel;
+    const int start = shifts ? first & ~3 : first - lead;
+    const unsigned last = ((image.left + image.width) * pixel - 1) & -unit;
+    EACH(j, H) {
+      const unsigned row = min((unsigned)(at.y + j), (unsigned)image.height - 1) * plane.stride;
+      Run<unit, units> run;
+      EACH(u, units) run.load(u, base + (row + min((unsigned)(start + u * unit), last)));
+      if constexpr (shifts) {
+        EACH(u, units - 1) run.words[u] = __funnelshift_r(run.words[u], run.words[u + 1], first * 8);
+      }
+      EACH(i, W) EACH(c, channels) {
+        if (P::plane(c) == Plane)
+          out.v[j][i][c] = run.template get<P, Fill>(lead + i * pixel + P::byte_offset(c));
+      }
+    }
+  }
+
+  template <int W, int H, unsigned Fill = 0, class At>
+  static INLINE Patch<W, H, channels, unsigned> codes(Context &context, At at) {
+    Patch<W, H, channels, unsigned> out;
+    repeat<4>([&](auto plane) {
+      if constexpr (P::pixel_bytes(decltype(plane)::value) > 0)
+        read_plane<decltype(plane)::value, Fill>(context.params<ImageParams, Offset>(), at, out);
+    });
+    return out;
+  }
+
+  template <int W, int H, class At>
+  static INLINE Patch<W, H, channels> at(Context &context, At at) {
+    const auto stored = codes<W, H, has_codes ? ROUNDER_BITS : 0>(context, at);
+    Patch<W, H, channels> out;
+    EACH(j, H) EACH(i, W) EACH(c, channels) {
+      const unsigned bits = stored.v[j][i][c];
+      out.v[j][i][c] = has_codes          ? __uint_as_float(bits) - ROUNDER
+                       : P::sample == F16 ? half_to_float(bits)
+                                          : __uint_as_float(bits);
+    }
+    return out;
+  }
+
+  static INLINE void want(Context &, Rect) {}
+};
+
+template <class In>
+constexpr bool gives_codes = false;
+template <int Offset, class P, bool Aligned, int LeftModulus>
+constexpr bool gives_codes<Read<Offset, P, Aligned, LeftModulus>> = P::bits > 0;
+
+// Values for a weighted sum. A code's bits are already a float, 2^-149 times its value, and the
+// GPU multiplies those at full speed: so the conversion is left to two factors in the weights.
+template <class In>
+struct Unscaled {
+  static constexpr float first_factor = gives_codes<In> ? 0x1p100f : 1;
+  static constexpr float second_factor = gives_codes<In> ? 0x1p49f : 1;
+
+  template <int W, int H, class At>
+  static INLINE Patch<W, H, In::channels> at(Context &context, At at) {
+    if constexpr (gives_codes<In>) {
+      const auto codes = In::template codes<W, H>(context, at);
+      Patch<W, H, In::channels> out;
+      EACH(j, H) EACH(i, W) EACH(c, In::channels) out.v[j][i][c] = __uint_as_float(codes.v[j][i][c]);
+      return out;
+    } else {
+      return In::template at<W, H>(context, at);
+    }
+  }
+};

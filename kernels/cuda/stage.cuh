@@ -1,0 +1,103 @@
+// Computes what a tile wants of a function once, into shared memory, where many taps can read it.
+//
+// A function with a buffer has three more members, which the block runs together before any at():
+//   spread(context)  tells the functions behind it what it wants, once its own rectangle is known
+//   weigh(context)   work that needs no input
+//   fill(context)    the rest, once the buffers behind it are filled
+
+template <int Offset, int Buffer, class In, int FillW, int FillH, int EdgeKind>
+struct Stage {
+  static constexpr int channels = In::channels;
+  static constexpr bool weighs = false;
+  static constexpr int row_modulus = lesser(FillH, 2);
+
+  static INLINE float *cell(const Context &context, int x, int y, int channel) {
+    const BufferParams &buffer = context.params<BufferParams, Offset>();
+    const Rect &rect = context.rects[Buffer];
+    return shared_floats(buffer.offset + channel * buffer.channel_pitch + (y - rect.y0) * buffer.pitch + (x - rect.x0));
+  }
+
+  template <int W, int H, class At>
+  static INLINE Patch<W, H, channels> at(Context &context, At at) {
+    constexpr int unit = lesser(At::X::modulus, W > 2 ? 4 : W), lead = At::X::phase % unit;
+    Patch<W, H, channels> out;
+    EACH(c, channels) EACH(j, H) EACH(u, round_up(lead + W, unit) / unit) {
+      const auto values = reinterpret_cast<const Vector<float, unit> *>(cell(context, at.x - lead, at.y + j, c))[u];
+      EACH(k, unit) {
+        if (u * unit + k >= lead && u * unit + k < lead + W)
+          out.v[j][u * unit + k - lead][c] = values.v[k];
+      }
+    }
+    return out;
+  }
+
+  // Grows a span to hold the samples that its part outside the picture is copied from.
+  static INLINE void include_sources(int &begin, int &end, int size, int margin) {
+    const int deepest = EdgeKind == REFLECT ? margin : 0, before = -begin, beyond = end - size;
+    end = before > 0 ? max(end, min(before, deepest) + 1) : end;
+    begin = beyond > 0 ? min(begin, size - 1 - min(beyond, deepest)) : begin;
+  }
+
+  static INLINE void want(Context &context, Rect r) {
+    if constexpr (EdgeKind != NO_EDGE) {
+      const BufferParams &buffer = context.params<BufferParams, Offset>();
+      include_sources(r.x0, r.x1, buffer.width, buffer.margins[0]);
+      include_sources(r.y0, r.y1, buffer.height, buffer.margins[1]);
+    }
+    context.add_want<Buffer>({r.x0 & -4, r.y0 & -row_modulus, r.x1, r.y1, r.slot});
+  }
+
+  // The wanted part of the picture, in whole patches.
+  static INLINE Rect computed(const Context &context) {
+    const BufferParams &buffer = context.params<BufferParams, Offset>();
+    const Rect &r = context.rects[Buffer];
+    const int x = max(r.x0, 0), y = max(r.y0, 0);
+    return {x, y, x + ((min(r.x1, buffer.width) - x + FillW - 1) & -FillW),
+            y + ((min(r.y1, buffer.height) - y + FillH - 1) & -FillH), r.slot};
+  }
+
+  static INLINE void spread(Context &context) {
+    if (!computed(context).empty())
+      In::want(context, computed(context));
+  }
+
+  static INLINE void weigh(Context &) {}
+
+  static INLINE void fill(Context &context) {
+    constexpr int unit = lesser(FillW, 4);
+    const Rect r = computed(context);
+    if (r.empty())
+      return;
+    for_each_cell((unsigned)(r.x1 - r.x0) / FillW, (unsigned)(r.y1 - r.y0) / FillH, [&](int column, int row) {
+      const Position<Lattice<unit>, Lattice<row_modulus>> at = {r.x0 + column * FillW, r.y0 + row * FillH, r.slot};
+      const auto patch = In::template at<FillW, FillH>(context, at);
+      EACH(c, channels) EACH(j, FillH) EACH(u, FillW / unit) {
+        Vector<float, unit> values;
+        EACH(k, unit) values.v[k] = patch.v[j][u * unit + k][c];
+        reinterpret_cast<Vector<float, unit> *>(cell(context, at.x, at.y + j, c))[u] = values;
+      }
+    });
+    if constexpr (EdgeKind != NO_EDGE)
+      extend(context);
+  }
+
+  // Fills the cells outside the picture from those inside: the rows above and below, then the
+  // columns to the left and right.
+  static INLINE void extend(Context &context) {
+    const BufferParams &buffer = context.params<BufferParams, Offset>();
+    const Rect r = context.rects[Buffer];
+    const Rect in = {max(r.x0, 0), max(r.y0, 0), min(r.x1, buffer.width), min(r.y1, buffer.height)};
+    const int rows = (r.y1 - r.y0) - (in.y1 - in.y0), columns = (r.x1 - r.x0) - (in.x1 - in.x0);
+    if (rows + columns == 0)
+      return;
+    __syncthreads();
+    const auto copy = [&](int x, int y) {
+      const int from_x = clamp(edge_source<EdgeKind>(x, buffer.width), in.x0, in.x1 - 1);
+      const int from_y = clamp(edge_source<EdgeKind>(y, buffer.height), in.y0, in.y1 - 1);
+      EACH(c, channels) *cell(context, x, y, c) = EdgeKind == ZERO ? 0.0f : *cell(context, from_x, from_y, c);
+    };
+    const auto skipping = [](int i, int begin, int end) { return i < begin ? i : i + end - begin; };
+    for_each_cell(r.x1 - r.x0, rows, [&](int i, int j) { copy(r.x0 + i, skipping(r.y0 + j, in.y0, in.y1)); });
+    for_each_cell(columns, in.y1 - in.y0, [&](int i, int j) { copy(skipping(r.x0 + i, in.x0, in.x1), in.y0 + j); });
+  }
+};

@@ -1,0 +1,102 @@
+// Write: any format, splitting planes. It is also where values are rounded and tapped.
+
+struct Tile {
+  int x, y, log_width, log_height, slot;
+};
+
+// Each thread takes patches of W by H. ShiftX and ShiftY are the output's subsampling.
+template <int Offset, class In, class P, bool Writes, bool Aligned, class TapType, int W, int H, int ShiftX, int ShiftY>
+struct Output {
+  using Tally = TapType;
+  using Codes = Patch<W, H, In::channels, unsigned>;
+  using At = Position<Lattice<W>, Lattice<H>>;
+
+  // An integer's code is in the low bits, under whatever rounding left there.
+  static INLINE Codes rounded(Context &context, At at) {
+    if constexpr (gives_codes<In> && P::bits > 0) {
+      return In::template codes<W, H>(context, at);
+    } else {
+      const auto values = In::template at<W, H>(context, at);
+      Codes out;
+      EACH(j, H) EACH(i, W) EACH(c, In::channels) {
+        const float value = values.v[j][i][c];
+        out.v[j][i][c] = P::sample == F16 ? float_to_half(value) : __float_as_uint(P::bits ? value + ROUNDER : value);
+      }
+      return out;
+    }
+  }
+
+  static INLINE unsigned stored(const Codes &codes, int j, int i, int c) {
+    return c < In::channels ? codes.v[j][i][c] << P::shift : ~0u;
+  }
+
+  template <int Plane, bool Whole>
+  static INLINE void write_plane(const ImageParams &image, const Codes &codes, At at) {
+    constexpr int pixel = P::pixel_bytes(Plane);
+    constexpr bool packs = Whole && Aligned && P::fills(Plane);
+    constexpr int unit = packs ? lesser(power_of_two_in(W * pixel), 16) : P::size;
+    const PlaneParams &plane = image.planes[Plane];
+    EACH(j, H) {
+      char *row = slot_address(plane, at.slot) + ((at.y + j) * plane.stride + at.x * pixel);
+      Run<unit, W * pixel / unit> run = {};
+      EACH(i, W) EACH(c, P::count) {
+        if (P::plane(c) != Plane)
+          continue;
+        const int byte = i * pixel + P::byte_offset(c);
+        run.template set<P::size>(byte, stored(codes, j, i, c));
+        if (!packs && (Whole || (at.x + i < image.width && at.y + j < image.height)))
+          run.store(byte / unit, row + byte);
+      }
+      if constexpr (packs) {
+        EACH(u, W * pixel / unit) run.store(u, row + u * unit);
+      }
+    }
+  }
+
+  template <bool Whole>
+  static INLINE void consume(Context &context, Codes codes, At at, Tally &tally) {
+    const ImageParams &image = context.params<ImageParams, Offset>();
+    repeat<Writes ? 4 : 0>([&](auto plane) {
+      if constexpr (P::pixel_bytes(decltype(plane)::value) > 0)
+        write_plane<decltype(plane)::value, Whole>(image, codes, at);
+    });
+    if constexpr (Tally::words > 0) {
+      EACH(j, H) EACH(i, W) EACH(c, In::channels) {
+        unsigned &code = codes.v[j][i][c];
+        if (P::sample == F16)
+          code = __float_as_uint(half_to_float(code));
+        else if (P::bits && !gives_codes<In>)
+          code -= ROUNDER_BITS;
+      }
+      tally.template add<Whole>(context, codes, at, image.width, image.height);
+    }
+  }
+
+  static INLINE void want(Context &context, Tile tile) {
+    const ImageParams &image = context.params<ImageParams, Offset>();
+    const int x = tile.x >> ShiftX, y = tile.y >> ShiftY;
+    In::want(context, {x, y, min(x + (1 << (tile.log_width - ShiftX)), (image.width + W - 1) & -W),
+                       min(y + (1 << (tile.log_height - ShiftY)), (image.height + H - 1) & -H), tile.slot});
+  }
+
+  static constexpr int log2(int n) {
+    return n > 1 ? 1 + log2(n / 2) : 0;
+  }
+
+  static INLINE void run(Context &context, Tile tile, Tally &tally) {
+    const ImageParams &image = context.params<ImageParams, Offset>();
+    const int log_columns = tile.log_width - Int<ShiftX + log2(W)>::value;
+    const unsigned patches = 1u << (log_columns + tile.log_height - Int<ShiftY + log2(H)>::value);
+    _Pragma("unroll 1") for (unsigned first = 0; first < patches; first += BLOCK_THREADS) {
+      const int i = first + threadIdx.x;
+      const At at = {(tile.x >> ShiftX) + (i & ((1 << log_columns) - 1)) * W, (tile.y >> ShiftY) + (i >> log_columns) * H, tile.slot};
+      if (i >= patches || at.x >= image.width || at.y >= image.height)
+        continue;
+      const Codes codes = rounded(context, at);
+      if (at.x + W <= image.width && at.y + H <= image.height)
+        consume<true>(context, codes, at, tally);
+      else
+        consume<false>(context, codes, at, tally);
+    }
+  }
+};

@@ -1,0 +1,42 @@
+/* Chains that, between them, make every kind of generated kernel. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+  const char *name, *line;
+  const char *uses; /* a piece of the glue that must be there */
+  guint launches;   /* on a GPU like the H100; 0 is any number over 1 */
+} KernelKind;
+
+/* clang-format off */
+static const KernelKind kernel_kinds[] = {
+  {"convert", "NV12 w=330 h=70 ! convert RGBA", "Doubled<", 1},
+  {"odd-convert", "I420 w=77 h=35 left=3 top=1 centred=1 ! convert RGB", "Doubled<", 1},
+  {"repack", "NV12 w=150 h=38 ! convert I420", "Read<", 1},
+  {"ten-bits", "P010_10LE w=90 h=41 ! convert YUY2 matrix=0", "Doubled<", 1},
+  {"subsample", "BGRx w=131 h=67 ! convert NV12", "Separable<", 1},
+  {"turn", "RGBA w=70 h=45 ! resize w=45 h=70 turn=1 ! convert BGRx", "Move<", 1},
+  {"flip-chroma", "NV12 w=70 h=46 ! resize turn=2 ! convert GBR", "Move<", 1},
+  {"gather", "NV12 w=320 h=180 ! resize w=129 h=71 x=11.5 y=7 aa=0 ! convert RGBA", "Gathered<", 1},
+  {"nearest", "UYVY w=100 h=60 ! resize w=33 h=91 method=0 turn=3", "Gathered<", 1},
+  {"letterbox", "NV12 w=480 h=270 ! resize w=160 h=160 py=35 ph=90 move=1 ! convert float32_nchw_rgb ! measure", "Border<", 1},
+  {"boxes", "NV12 w=400 h=300 ! resize w=24 h=40 boxes=5 move=1 method=2 ! convert float16_nhwc_bgr std=0.25 ! measure which=511", "Separable<", 1},
+  {"many-boxes", "GRAY8 w=200 h=260 ! resize w=8 h=8 boxes=300 move=1 method=4", "Separable<", 1},
+  {"lanczos", "RGB w=211 h=97 ! resize w=90 h=150 method=3 aa=0", "Separable<", 1},
+  {"two-resizes", "I420 w=300 h=200 ! resize w=190 h=120 ! convert RGBA ! resize w=70 h=50 method=2 turn=4", "Stage<", 1},
+  {"extreme", "RGBA w=16000 h=5 ! resize w=1 h=2", "Looped<", 1},
+  {"extreme-stack", "GRAY8 w=700 h=500 ! resize w=600 h=400 ! resize w=2 h=1", "Looped<", 1},
+  {"from-tensor", "float32_nchw_rgb w=45 h=31 slots=3 ! measure which=511 ! convert RGBA std=0.5", "Tap<", 1},
+  {"measure-source", "NV12 w=700 h=130 ! measure which=8191 ! resize w=60 h=20", "Pass1", 1},
+  {"measure-rounded", "NV12 w=200 h=90 ! convert GRAY16_LE ! measure which=8191", "Round<", 1},
+  {"edges", "NV12 w=200 h=90 ! convert RGBA ! filter edge-laplace ! resize w=100 h=45 ! measure", "zero_crossing", 1},
+  {"gaussian", "NV12 w=150 h=90 ! filter gaussian sigma=3 border=1", "convolve", 1},
+  {"unsharp", "RGBA w=150 h=70 ! filter unsharp border=2 ! filter sobel", "blend", 1},
+  {"dog", "GRAY8 w=5 h=3 ! filter dog border=1", "blend", 1},
+  {"kernels", "RGBA w=60 h=40 ! filter convolve kw=12 kh=4 kernels=3 expand=1", "Extend<", 1},
+  {"wide-blur", "RGB w=300 h=200 ! filter gaussian sigma=21 border=1 ! filter box radius=63", "convolve", 0},
+  {"filter-to-dot", "RGB w=400 h=300 ! filter sobel ! resize w=1 h=1", "Separable<", 0},
+  {"largest-kernel", "RGB w=20 h=12 ! filter convolve kw=127 kh=127", "convolve", 1},
+};
+/* clang-format on */

@@ -1,0 +1,119 @@
+/* With no GPU: every kind of kernel is generated and compiles with NVRTC. */
+#include <string.h>
+
+#include "fusion/cuda/compiler.h"
+#include "fusion/cuda/generate.h"
+#include "fusion/cuda/schedule.h"
+#include "fusion/op-class.h"
+#include "fusion/ops/measure.h"
+#include "tests/unit/chains.h"
+#include "tests/unit/kernel-kinds.h"
+
+static const FusionDeviceInfo h100 = {90, 132, 232448}, t4 = {75, 40, 65536};
+
+/* The glue of each launch. */
+static GPtrArray *generate(const char *line, const FusionDeviceInfo *device, gboolean aligned,
+                           gboolean whole_source) {
+  g_autoptr(FusionOp) chain = chain_parse(line);
+  FusionPlanner planner = {.use_hints = TRUE};
+  FusionOutput *written[2];
+  fusion_planner_begin(&planner, chain);
+  for (int i = fusion_planner_add_picture(&planner.steps[planner.n_steps - 1], written); i > 0; i--)
+    written[i - 1]->write = TRUE;
+  for (guint i = 0; i < planner.n_steps; i++)
+    if (fusion_op_kind(planner.steps[i].op) == FUSION_TAP)
+      fusion_measure_attach(&planner.steps[i]);
+  fusion_builder_finish(&planner.builder, &planner.graph);
+
+  FusionSchedule schedule = {0};
+  FusionLaunch launch = {4096, aligned, aligned};
+  GPtrArray *sources = g_ptr_array_new_with_free_func(g_free);
+  g_assert_true(fusion_schedule_make(&schedule, &planner.graph, device, NULL));
+  for (int i = 0; i <= schedule.n_cuts; i++) {
+    fusion_generate(&launch, &planner.graph, &schedule.routes[i],
+                    i < schedule.n_cuts ? 1 : planner.graph.n_passes, device);
+    g_assert_cmpint(launch.shared_bytes, <=, device->shared_bytes);
+    g_ptr_array_add(sources, whole_source ? fusion_generate_source(&launch.glue)
+                                          : fusion_text_format(&launch.glue));
+  }
+  fusion_launch_clear(&launch);
+  fusion_schedule_clear(&schedule);
+  fusion_planner_clear(&planner);
+  return sources;
+}
+
+static void test_shape(gconstpointer data) {
+  const KernelKind *kind = data;
+  g_autoptr(GPtrArray) glue = generate(kind->line, &h100, TRUE, FALSE);
+  gboolean found = FALSE;
+  for (guint i = 0; i < glue->len; i++)
+    found |= strstr(glue->pdata[i], kind->uses) != NULL;
+  g_assert_true(found);
+  if (kind->launches)
+    g_assert_cmpuint(glue->len, ==, kind->launches);
+  else
+    g_assert_cmpuint(glue->len, >, 1);
+
+  g_autoptr(GPtrArray) on_small_gpu = generate(kind->line, &t4, TRUE, FALSE);
+  if (!strstr(kind->line, "filter"))
+    g_assert_cmpuint(on_small_gpu->len, ==, 1);
+}
+
+/* Every other kind goes to an older GPU with unaligned rows, so that those paths compile too. */
+static void test_compiles(gconstpointer data) {
+  const KernelKind *kind = data;
+  gboolean usual = (kind - kernel_kinds) % 2 == 0;
+  const FusionDeviceInfo *device = usual ? &h100 : &t4;
+  g_autoptr(GError) error = NULL;
+  if (!fusion_compiler_check(device->architecture, &error)) {
+    g_test_skip(error->message);
+    return;
+  }
+  g_autoptr(GPtrArray) sources = generate(kind->line, device, usual, TRUE);
+  for (guint i = 0; i < sources->len; i++) {
+    g_autoptr(GBytes) image = fusion_compile(sources->pdata[i], device->architecture, &error);
+    g_assert_no_error(error);
+    g_assert_cmpmem(g_bytes_get_data(image, NULL), 4, "\177ELF", 4);
+  }
+}
+
+static void test_compile_error_is_explained(void) {
+  g_autoptr(GError) error = NULL;
+  if (!fusion_compiler_check(90, &error)) {
+    g_test_skip(error->message);
+    return;
+  }
+  g_assert_null(fusion_compile("int x = no_such_name;", 90, &error));
+  g_assert_error(error, FUSION_ERROR, FUSION_ERROR_COMPILE);
+  g_assert_nonnull(strstr(error->message, "no_such_name"));
+}
+
+static void test_windows_leave_the_source_alone(void) {
+  const char *windows[] = {"x=0 cw=64 ch=64", "x=33 y=1 cw=64 ch=64", "x=0.5 cw=20 ch=9",
+                           "cw=1900 ch=1080"};
+  for (int antialias = 0; antialias < 2; antialias++) {
+    g_autoptr(GPtrArray) first = NULL;
+    for (guint i = 0; i < G_N_ELEMENTS(windows); i++) {
+      g_autofree char *line =
+          g_strdup_printf("NV12 w=1920 h=1080 ! resize w=64 h=64 move=1 aa=%d %s ! convert RGBA",
+                          antialias, windows[i]);
+      g_autoptr(GPtrArray) glue = generate(line, &h100, TRUE, FALSE);
+      if (!first)
+        first = g_ptr_array_ref(glue);
+      g_assert_cmpstr(glue->pdata[0], ==, first->pdata[0]);
+    }
+  }
+}
+
+int main(int argc, char **argv) {
+  g_test_init(&argc, &argv, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS(kernel_kinds); i++) {
+    g_autofree char *shape = g_strconcat("/shape/", kernel_kinds[i].name, NULL);
+    g_autofree char *compiles = g_strconcat("/nvrtc/", kernel_kinds[i].name, NULL);
+    g_test_add_data_func(shape, &kernel_kinds[i], test_shape);
+    g_test_add_data_func(compiles, &kernel_kinds[i], test_compiles);
+  }
+  g_test_add_func("/nvrtc/error-is-explained", test_compile_error_is_explained);
+  g_test_add_func("/shape/windows-leave-the-source-alone", test_windows_leave_the_source_alone);
+  return g_test_run();
+}
