@@ -19,7 +19,8 @@ void step_load(const Step *step, Row *row, const FusionNode *read, int slot, Row
 
 static void read_fill(Step *step, Row *row, int y) {
   static const float whole = 1;
-  step_load(step, row, step->node, step->slot, (RowSum){y, 1, y < row->y ? -2 : 2, &whole});
+  step_load(step, row, step->node, step->slot,
+            (RowSum){y, 1, step_lookahead(step, row, y), &whole});
 }
 
 const StepKind read_step = {.fill = read_fill};

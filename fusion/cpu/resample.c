@@ -43,10 +43,9 @@ static void vertical_batch(Step *step, Row *row, int y, const float *weights, in
     row_release(held[k]);
 }
 
-/* `row` still has the number of an earlier one, which tells a picture that is read upwards. */
 static RowSum row_sum(const Step *step, const Row *row, int y) {
   const Weights *weights = step->resample.down.weights;
-  int later = CLAMP(y < row->y ? y - 2 : y + 2, 0, step->height - 1);
+  int later = CLAMP(y + step_lookahead(step, row, y), 0, step->height - 1);
   return (RowSum){weights->starts[y], weights->counts[y],
                   weights->starts[later] - weights->starts[y],
                   weights->values + (gsize)y * weights->stride};

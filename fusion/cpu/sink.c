@@ -4,6 +4,8 @@
 
 /* A picture this large has left the cache before anyone reads it. */
 #define STREAMING_BYTES (4 << 20)
+/* Shorter rows would stream too many parts of cache lines. */
+#define STREAMING_FLOATS 256
 
 static int channel_at(const FusionPacking *packing, int n_channels, int plane, int offset) {
   for (int c = 0; c < n_channels; c++)
@@ -42,7 +44,7 @@ static void store_bundle(const Sink *sink, const Bundle *bundle, const Row *row,
   int first = bundle->channels[0], n = span_length(sink->span);
   CpuLayout layout = packing_layout(packing, first);
   guint8 *out = packing_address(packing, first, sink->frame->target, sink->slot, sink->span.x0, y);
-  if (sink->streams && packing->sample == FUSION_F32 && layout.step == 1)
+  if (sink->streams && n >= STREAMING_FLOATS && packing->sample == FUSION_F32 && layout.step == 1)
     kernels->stream((float *)out, in[0], n);
   else
     kernels->store[packing_sample(packing)](out, in, bundle->n_channels, &layout, n);
@@ -59,13 +61,27 @@ static void run_steps(Sink *sink, int y) {
   row_release(row);
 }
 
-static void measure_source(Sink *sink, int y) {
-  const FusionNode *read = sink->output->node;
-  for (int c = 0; c < read->channels; c++) {
+static void repack_bundle(const Sink *sink, const Bundle *bundle, int y) {
+  const Frame *frame = sink->frame;
+  frame->kernels->repack(packing_address(&sink->output->packing, bundle->channels[0], frame->target,
+                                         sink->slot, sink->span.x0, y),
+                         read_pixel_address(sink->read, bundle->read_channel, frame->source,
+                                            sink->slot, sink->span.x0, y),
+                         &bundle->repack, span_length(sink->span));
+}
+
+static void run_source(Sink *sink, int y) {
+  for (int i = 0; i < sink->n_bundles; i++)
+    repack_bundle(sink, &sink->bundles[i], y);
+  for (int c = 0; sink->output->tap.fields && c < sink->output->node->channels; c++) {
     Run run = run_of(sink, c, y);
-    tallier_add_stored(&sink->tallier, &run,
-                       read_address(read, c, sink->frame->source, sink->slot, run.x, y),
-                       packing_layout(&read->read.packing, c));
+    int pick = sink->picks[c];
+    if (pick < 0)
+      tallier_add_values(&sink->tallier, &run, NULL);
+    else
+      tallier_add_stored(&sink->tallier, &run,
+                         read_address(sink->read, pick, sink->frame->source, sink->slot, run.x, y),
+                         packing_layout(&sink->read->read.packing, pick));
   }
 }
 
@@ -141,19 +157,52 @@ static const FusionNode *choose_picks(Sink *sink) {
   return node->inputs[0];
 }
 
+/* Whether the bundle is whole pixels, with bytes from one plane of the source. */
+static gboolean plan_repack(const Sink *sink, const FusionPacking *from, Bundle *bundle) {
+  const FusionComponent *first = NULL;
+  for (int i = 0; i < bundle->n_channels; i++) {
+    int pick = sink->picks[bundle->channels[i]];
+    bundle->repack.picks[i] = pick < 0 ? -1 : from->components[pick].offset;
+    if (pick >= 0 && !first) {
+      first = &from->components[pick];
+      bundle->read_channel = pick;
+      bundle->repack.in_step = first->step;
+    }
+    if (pick >= 0 && (from->components[pick].plane != first->plane ||
+                      from->components[pick].step != first->step))
+      return FALSE;
+  }
+  bundle->repack.out_step = sink->output->packing.components[bundle->channels[0]].step;
+  return first && bundle->n_channels == bundle->repack.out_step;
+}
+
+/* Whether the source's samples are the output's, and need not pass through floats. */
+static gboolean takes_source_as_is(Sink *sink, const FusionNode *node) {
+  const FusionPacking *from = &node->read.packing, *to = &sink->output->packing;
+  if (node->type != FUSION_NODE_READ || from->sample != to->sample || from->bits != to->bits)
+    return FALSE;
+  for (int i = 0; i < sink->n_bundles; i++)
+    if (to->sample != FUSION_U8 || !sink->frame->kernels->repack ||
+        !plan_repack(sink, from, &sink->bundles[i]))
+      return FALSE;
+  return TRUE;
+}
+
 const FusionNode *sink_init(Sink *sink, const Frame *frame, const FusionGraph *graph,
                             const FusionOutput *output) {
-  const FusionNode *node = output->node;
   *sink = (Sink){frame, output, run_steps, .tallier = {frame->kernels, output}};
   sink->streams = frame->kernels->drain && output->write && outgrows_cache(output);
   if (output->write)
     find_bundles(sink);
-  if (!output->write && output->tap.fields && node->type == FUSION_NODE_READ &&
-      node->read.packing.sample == output->packing.sample)
-    sink->run = measure_source;
-  if (frame->kernels->yuv_to_rgb && may_use_fixed_point(graph) && yuv_match(&sink->yuv, output))
+  const FusionNode *node = choose_picks(sink);
+  if (takes_source_as_is(sink, node)) {
+    sink->run = run_source;
+    sink->read = node;
+  } else if (frame->kernels->yuv_to_rgb && may_use_fixed_point(graph) &&
+             yuv_match(&sink->yuv, output)) {
     sink->run = run_yuv;
-  return sink->run == run_steps ? choose_picks(sink) : NULL;
+  }
+  return sink->run == run_steps ? node : NULL;
 }
 
 void sink_reserve(Sink *sink, Arena *arena) {

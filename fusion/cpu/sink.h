@@ -8,6 +8,9 @@
 typedef struct {
   int n_channels;
   int channels[FUSION_MAX_CHANNELS];
+  /* Where the source's bytes are only moved: a channel of the plane that they come from. */
+  int read_channel;
+  CpuRepack repack;
 } Bundle;
 
 typedef struct Sink Sink;
@@ -16,6 +19,7 @@ struct Sink {
   const FusionOutput *output;
   void (*run)(Sink *sink, int y);
   Step *step;
+  const FusionNode *read;         /* instead of a step */
   int picks[FUSION_MAX_CHANNELS]; /* per channel of the output: the step's, or -1 for all ones */
   int n_bundles;
   Bundle bundles[FUSION_MAX_CHANNELS];

@@ -165,6 +165,13 @@ typedef struct {
   const float *weights;
 } RowSum;
 
+/* How many rows ahead to prefetch. `row` still has an earlier row's number, which tells a picture
+ * that is read upwards; and short rows take too little time for the next to arrive. */
+static inline int step_lookahead(const Step *step, const Row *row, int y) {
+  int rows = span_length(step->span) > 512 ? 2 : 6;
+  return y < row->y ? -rows : rows;
+}
+
 /* Fills `row` from a slot of the READ node. */
 void step_load(const Step *step, Row *row, const FusionNode *read, int slot, RowSum sum);
 
@@ -178,5 +185,5 @@ extern const StepKind gather_step;
 /* The rows that a vertical step holds at once. */
 #define VERTICAL_BATCH 16
 /* A transpose turns this many of its input's columns at a time, and holds four rows. */
-#define TRANSPOSE_BLOCK 64
+#define TRANSPOSE_BLOCK 128
 #define TRANSPOSE_ROWS 4

@@ -40,6 +40,12 @@ typedef void CpuStore(uint8_t *out, const float *const *in, int channels, const 
 /* Copies integer codes out of their layout, to lie side by side. */
 typedef void CpuExtract(void *out, const uint8_t *in, const CpuLayout *layout, int n);
 
+/* Pixels of `in_step` bytes to pixels of `out_step`: byte c is byte picks[c], or 255 for -1. */
+typedef struct {
+  int in_step, out_step;
+  int picks[4];
+} CpuRepack;
+
 /* bias + the sum of factors[i] * in[i]; unless `limit` is 0, clamped to 0 ... limit, NaN to 0. */
 typedef struct {
   const float *const *in;
@@ -163,7 +169,8 @@ typedef struct {
   /* out[i * pitch + j] = in[j][i], for four rows j, and i below `n` rounded up to four. */
   void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
 
-  /* These four are NULL at a level that leaves their jobs to the general functions. */
+  /* These five are NULL at a level that leaves their jobs to the general functions. */
+  void (*repack)(uint8_t *out, const uint8_t *in, const CpuRepack *repack, int n);
   CpuGatherRows *gather;
   /* Copies floats past the cache. */
   void (*stream)(float *out, const float *in, int n);

@@ -1,5 +1,12 @@
 portable_rows = files('load.c', 'pointwise.c', 'resample.c', 'stencils.c', 'store.c', 'tally.c')
-x86_rows = files('x86/load.c', 'x86/resample.c', 'x86/store.c', 'x86/tally.c', 'x86/yuv.c')
+x86_rows = files(
+  'x86/load.c',
+  'x86/repack.c',
+  'x86/resample.c',
+  'x86/store.c',
+  'x86/tally.c',
+  'x86/yuv.c',
+)
 
 # Nothing here may change a result: the rows round by adding a constant, and NaN has a meaning.
 row_args = cc.get_supported_arguments(

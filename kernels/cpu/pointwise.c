@@ -1,10 +1,6 @@
 /* Floats to floats: weighted sums of rows, rounding and plain moves. */
 #include "kernels/cpu/vector.h"
 
-CPU_INLINE Vec clamp(Vec value, Vec limit) {
-  return vec_min(vec_max(value, vec_all(0)), limit);
-}
-
 /* Few terms: their factors and pointers stay in registers. */
 CPU_INLINE void mix_few(float *out, const CpuMix *mix, int n, bool clamps, int count) {
   const float *in[4];
@@ -20,7 +16,7 @@ CPU_INLINE void mix_few(float *out, const CpuMix *mix, int n, bool clamps, int c
     Vec sum = bias;
     for (int k = 0; k < count; k++)
       sum = vec_madd(factors[k], vec_load(in[k] + i), sum);
-    vec_store(out + i, clamps ? clamp(sum, limit) : sum);
+    vec_store(out + i, clamps ? vec_clamp(sum, limit) : sum);
   }
 }
 
@@ -33,7 +29,7 @@ CPU_INLINE void mix_vectors(float *out, const CpuMix *mix, ptrdiff_t at, int vec
       sums[v] = vec_madd(vec_all(mix->factors[k]), vec_load(mix->in[k] + at + v * LANES), sums[v]);
   for (ptrdiff_t v = 0; v < vectors; v++)
     vec_store(out + at + v * LANES,
-              mix->limit != 0 ? clamp(sums[v], vec_all(mix->limit)) : sums[v]);
+              mix->limit != 0 ? vec_clamp(sums[v], vec_all(mix->limit)) : sums[v]);
 }
 
 static void mix_many(float *out, CpuMix mix, int n) {

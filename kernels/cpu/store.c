@@ -5,15 +5,39 @@
 
 enum { PIECE = 256 };
 
+typedef uint32_t Pixels __attribute__((vector_size(sizeof(Vec))));
+
 /* Whole pixels, which a compiler can interleave in registers. */
 CPU_INLINE void store_pixels(uint8_t *restrict out, const float *const *in, CpuLayout layout, int n,
                              CpuSample sample, int step) {
   const float *restrict channel[4];
   for (int c = 0; c < step; c++)
     channel[c] = in[c];
-  for (ptrdiff_t i = 0; i < n; i++)
+  ptrdiff_t i = 0;
+  /* Four bytes make one lane, with no shuffle. */
+  for (; sample == CPU_U8 && step == 4 && i + LANES <= n; i += LANES) {
+    Pixels pixels = {0};
+    for (int c = 0; c < 4; c++) {
+      Vec codes = vec_clamp(vec_load(channel[c] + i), vec_all(255)) + ROUNDER;
+      pixels |= ((Pixels)codes & 255) << 8 * (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 3 - c : c);
+    }
+    memcpy(out + 4 * i, &pixels, sizeof pixels);
+  }
+  for (; i < n; i++)
     for (int c = 0; c < step; c++)
       put_sample(out, i * step + c, sample, layout, channel[c][i]);
+}
+
+CPU_INLINE void copy_floats(float *out, const float *in, int n) {
+  enum { LINE = CPU_CACHE_LINE / sizeof(float), AHEAD = 16 * LINE };
+  ptrdiff_t i = 0;
+  for (; i + LINE <= n; i += LINE) {
+    __builtin_prefetch(out + i + AHEAD);
+    for (int j = 0; j < LINE; j += LANES)
+      vec_store(out + i + j, vec_load(in + i + j));
+  }
+  if (i < n)
+    memcpy(out + i, in + i, (n - i) * sizeof(float));
 }
 
 CPU_INLINE void store(uint8_t *out, const float *const *in, int channels, CpuLayout layout, int n,
@@ -23,7 +47,7 @@ CPU_INLINE void store(uint8_t *out, const float *const *in, int channels, CpuLay
     return;
   }
   if (sample == CPU_F32 && channels == 1) {
-    memcpy(out, in[0], n * sizeof(float));
+    copy_floats((float *)out, in[0], n);
     return;
   }
   float ones[PIECE];

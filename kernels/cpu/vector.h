@@ -84,6 +84,11 @@ CPU_INLINE Vec vec_max(Vec a, Vec b) {
 #endif
 }
 
+/* To 0 ... limit, NaN to 0. */
+CPU_INLINE Vec vec_clamp(Vec value, Vec limit) {
+  return vec_min(vec_max(value, vec_all(0)), limit);
+}
+
 CPU_INLINE Vec vec_sqrt(Vec value) {
 #ifdef X86
   return X86(sqrt)(value);

@@ -60,7 +60,7 @@ static void pick_size(FusionNode *node) {
 static FusionPacking pick_packing(FusionSample sample, int channels) {
   FusionPacking packing = {sample, sample == FUSION_U8 ? 8 : sample == FUSION_U16 ? 10 : 0};
   packing.shift = sample == FUSION_U16 && one_in(2) ? 6 : 0;
-  int step = pick(channels, 4), first = pick(0, step - 1);
+  int step = one_in(2) ? channels : pick(channels, 4), first = pick(0, step - 1);
   gboolean planar = one_in(3);
   for (int c = 0; c < channels; c++)
     packing.components[c] =
@@ -103,7 +103,13 @@ static void add_affine(Case *t) {
   FusionNode *node = add(t, FUSION_NODE_AFFINE, last(t));
   node->channels = pick(1, 4);
   node->affine.limit = one_in(2) ? 255 : 0;
-  for (int o = 0; o < node->channels; o++) {
+  gboolean only_picks = one_in(3);
+  for (int o = 0; o < node->channels && only_picks; o++) {
+    gboolean opaque = one_in(4);
+    node->affine.bias[o] = opaque ? 255 : 0;
+    node->affine.matrix[o][pick(0, node->inputs[0]->channels - 1)] = !opaque;
+  }
+  for (int o = 0; o < node->channels && !only_picks; o++) {
     node->affine.bias[o] = pick(0, 100);
     for (int i = 0; i < node->inputs[0]->channels; i++)
       node->affine.matrix[o][i] = one_in(3) ? 0 : g_test_rand_double_range(-0.3, 0.6);

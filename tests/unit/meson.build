@@ -1,5 +1,7 @@
 foreach name, sources : {
   'cpu-graphs': ['cpu-graphs.c', 'cpu-oracle.c'],
+  'cpu-rows': ['cpu-rows.c'],
+  'cpu-threads': ['cpu-threads.c'],
 }
   executable(name, sources, dependencies: fusion_dep)
   suite += 'gtest tests/unit/' + name
