@@ -31,3 +31,17 @@ executable(
   dependencies: [reference_dep, gst_analytics_dep, dependency('gstreamer-controller-1.0')],
 )
 suite += 'check tests/check/elements'
+
+executable(
+  'life',
+  files(
+    'fault-buffers.c',
+    'life-changes.c',
+    'life-cuda.c',
+    'life-links.c',
+    'life-memory.c',
+    'life-support.c',
+  ),
+  dependencies: test_support_dep,
+)
+suite += 'check tests/check/life'
