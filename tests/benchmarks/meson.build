@@ -3,3 +3,4 @@ if have_cuda
   worker_sources += files('kernel-floor.c', 'kernel-fused.c', 'kernel-npp.c', 'replay.c')
 endif
 executable('benchmark-worker', worker_sources, dependencies: [reference_dep, fusion_dep])
+suite += ['python tests/benchmarks/trial.py']

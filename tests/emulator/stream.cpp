@@ -238,5 +238,9 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 // Older GStreamer asks for the first versions of these.
 #undef cuStreamDestroy
 #undef cuEventDestroy
-extern "C" CUresult cuStreamDestroy(CUstream stream) { return cuStreamDestroy_v2(stream); }
-extern "C" CUresult cuEventDestroy(CUevent event) { return cuEventDestroy_v2(event); }
+extern "C" CUresult cuStreamDestroy(CUstream stream) {
+  return cuStreamDestroy_v2(stream);
+}
+extern "C" CUresult cuEventDestroy(CUevent event) {
+  return cuEventDestroy_v2(event);
+}

@@ -1,0 +1,54 @@
+"""Tests that the benchmark runs and that its checks can fail. Nothing here depends on a time."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+from suite import backend_test, main, require, test
+
+
+@backend_test
+def measures_and_reports(backend):
+    require("numpy")
+    parts = ["cpu"] if backend == "cpu" else ["kernel", "pipeline", "host", "streams", "memory"]
+    with tempfile.TemporaryDirectory() as folder:
+        data, chart = Path(folder, "data.json"), Path(folder, "chart.svg")
+        command = [sys.executable, Path(__file__).with_name("benchmark"), "--trial", *parts]
+        command += ["--build", os.environ["FUSED_BUILD_DIR"], "--data", data, "--chart", chart]
+        subprocess.run([*command, "-w", "convert,detect-aliased,measure,host"], check=True)
+        ours = [row for row in json.loads(data.read_text())["rows"] if row["contender"] == "fused"]
+        assert {row["part"] for row in ours} == set(parts)
+        assert all("check" in row for row in ours), ours
+        assert "detect-aliased" in " ".join(ElementTree.parse(chart).getroot().itertext())
+
+
+@test
+def wrong_outputs_fail():
+    np = require("numpy")
+    import checks
+    from worker import Failed
+    from workloads import CONVERT
+
+    right = np.random.default_rng(1).integers(256, size=(1, 4, 96, 96)).astype(np.float32)
+    one_off = right.copy()
+    one_off[0, 1, 50, 50] += 2
+    checks.check_exact(CONVERT, right, right)
+    checks.check_likeness(one_off, right)
+    for index, wrong in enumerate(
+        [one_off, np.roll(right, 1, 3), right[:, [2, 1, 0, 3]], 0 * right]
+    ):
+        try:
+            checks.check_likeness(wrong, right) if index else checks.check_exact(
+                CONVERT, wrong, right
+            )
+        except Failed:
+            continue
+        raise AssertionError(f"wrong picture {index} passed")
+
+
+if __name__ == "__main__":
+    main()
