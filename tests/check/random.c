@@ -22,6 +22,9 @@ BACKEND_LOOP_TEST(chains_match_the_reference, PARTS) {
     g_auto(RandomLine) random =
         random_line_new(seed, (RandomOptions){.cuda_memory = test_on_cuda()});
     g_autoptr(Rig) rig = rig_new(random.caps, "%s", random.line);
+    const FrameLayout *at = &random.layout;
+    g_print("lead %d, row padding %d, plane gap %d; crop meta at (%d, %d), with %d and %d beyond\n",
+            at->lead, at->row_padding, at->plane_gap, at->left, at->top, at->right, at->bottom);
     guard_offer(rig, (int)(seed % 11));
     verify_noise(rig, &random.layout, (Expected){.allow_doubt = TRUE});
     guard_check(rig);

@@ -108,6 +108,8 @@ static gboolean has_border(const Step *step, const Window *window) {
 static Axis mirror_axis(Axis axis, int size) {
   axis.centre = size - (axis.centre + (axis.count - 1) * axis.step);
   axis.start = size - (axis.start + axis.count * axis.step);
+  axis.far_edge = size - axis.far_edge;
+  axis.mirrored = !axis.mirrored;
   return axis;
 }
 
@@ -135,27 +137,18 @@ static int move_distance(const Window *window, int a) {
   return (int)(window->mapping.place[a].start - window->mapping.crop[a].start);
 }
 
-/* How far a move shifts chroma, beyond the pixels, so that stored samples move as they are. */
-static double chroma_slip(const Step *step, const Window *window, int a) {
-  Grid before = grid_as_stored(&step->previous->format, 1),
-       after = grid_as_stored(&step->format, 1);
-  Axis moved = turn_axis(&before, window, a);
-  /* The last pixel of an odd size ends its block too, though that is half a block. */
-  int half_block =
-      window->mapping.crop[a].start == 0 && move_distance(window, a) >= 0 ? -moved.start : 0;
-  if (moved.step != after.axis[a].step ||
-      (moved.start + half_block + move_distance(window, a)) % moved.step)
-    return 0;
-  return after.axis[a].centre - (moved.centre - moved.start) + half_block;
+static void shift_axis(Axis *axis, int distance) {
+  axis->start += distance;
+  axis->centre += distance;
+  axis->far_edge += distance;
 }
 
 /* The grid in the input that a move puts on `grid`. */
-static Grid move_back(const Step *step, const Window *window, const Grid *grid) {
+static Grid move_back(const Window *window, const Grid *grid) {
   Grid back;
   for (int a = 0; a < 2; a++) {
     Axis axis = grid->axis[a];
-    axis.start -= move_distance(window, a);
-    axis.centre -= move_distance(window, a) + chroma_slip(step, window, a);
+    shift_axis(&axis, -move_distance(window, a));
     back.axis[a ^ window->turn.transpose] =
         window->turn.mirror[a] ? mirror_axis(axis, window->turned_size[a]) : axis;
   }
@@ -171,18 +164,18 @@ static Picture evaluate_turned(const Step *step, const Window *window, const Gri
 }
 
 static Picture evaluate_moved(const Step *step, const Window *window, const Grid *wanted) {
-  Grid back = wanted ? move_back(step, window, wanted) : (Grid){0};
+  Grid back = wanted ? move_back(window, wanted) : (Grid){0};
   Picture picture = evaluate_turned(step, window, wanted ? &back : NULL);
-  for (int c = 0; c < picture.format.channels; c++) {
-    for (int a = 0; a < 2; a++) {
-      Axis *axis = &picture.planes[c].grid.axis[a];
-      axis->start += move_distance(window, a);
-      axis->centre += move_distance(window, a);
-      if (format_is_chroma(&picture.format, c))
-        axis->centre += chroma_slip(step, window, a);
-    }
-  }
+  for (int c = 0; c < picture.format.channels; c++)
+    for (int a = 0; a < 2; a++)
+      shift_axis(&picture.planes[c].grid.axis[a], move_distance(window, a));
   return picture;
+}
+
+/* The first pixel that a sample covers, as it will be stored. */
+static int first_pixel(const Axis *axis, int sample, int size) {
+  int pixel = axis->start + sample * axis->step + (axis->mirrored ? axis->step - 1 : 0);
+  return CLAMP(pixel, 0, size - 1);
 }
 
 static void paint_border(const Step *step, const Window *window, Picture *picture) {
@@ -195,8 +188,8 @@ static void paint_border(const Step *step, const Window *window, Picture *pictur
     const Axis *axis = picture->planes[c].grid.axis;
     for (int y = 0; y < axis[1].count; y++) {
       for (int x = 0; x < axis[0].count; x++) {
-        int left = CLAMP(axis[0].start + x * axis[0].step, 0, step->format.size[0] - 1);
-        int top = CLAMP(axis[1].start + y * axis[1].step, 0, step->format.size[1] - 1);
+        int left = first_pixel(&axis[0], x, step->format.size[0]);
+        int top = first_pixel(&axis[1], y, step->format.size[1]);
         if (!is_picture(window, 0, left) || !is_picture(window, 1, top))
           *plane_at(&picture->planes[c], x, y) = colour[c];
       }
@@ -216,7 +209,7 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
   Mapping mapping = window.mapping;
   if (moves) {
     picture = evaluate_moved(step, &window, wanted);
-    mapping = (Mapping){.method = METHOD_BILINEAR, .antialias = TRUE};
+    mapping = (Mapping){.method = METHOD_BILINEAR, .antialias = TRUE, .moves = TRUE};
     for (int a = 0; a < 2; a++)
       mapping.crop[a] = mapping.place[a] = window.mapping.place[a];
   } else if (window.valid) {

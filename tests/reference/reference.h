@@ -34,6 +34,10 @@ gboolean format_is_chroma(const Format *format, int channel);
 typedef struct {
   double centre;
   int start, step, count;
+  /* Of the picture that the samples were stored in, for moving them as they are: */
+  int far_edge;      /* where its last pixel ends */
+  int site;          /* of its chroma, as a GstVideoChromaSite */
+  gboolean mirrored; /* since then */
 } Axis;
 
 typedef struct {
@@ -96,7 +100,7 @@ typedef struct {
 typedef struct {
   Span crop[2], place[2];
   Method method;
-  gboolean antialias;
+  gboolean antialias, moves;
 } Mapping;
 
 Plane plane_resample(const Plane *plane, const Mapping *mapping, Grid target);

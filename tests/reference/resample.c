@@ -63,8 +63,21 @@ static Taps make_taps(const Mapping *mapping, double centre, double scale, int f
   return taps;
 }
 
+/* Whether a move takes subsampled samples as they are; if so, relabels them as lying on `target`.
+ */
+static void snap(Axis *source, const Axis *target) {
+  gboolean half_block = source->mirrored != target->mirrored && source->far_edge == target->start &&
+                        source->start == target->start - 1;
+  int start = source->start + half_block;
+  if (source->step == 2 && target->step == 2 && source->site == target->site &&
+      (start - target->start) % 2 == 0)
+    source->centre = start + target->centre - target->start;
+}
+
 static Plane resample_axis(const Plane *plane, const Mapping *mapping, int a, Axis target) {
-  const Axis *source = &plane->grid.axis[a];
+  Axis own = plane->grid.axis[a], *source = &own;
+  if (mapping->moves)
+    snap(source, &target);
   Grid grid = plane->grid;
   grid.axis[a] = target;
   Plane result = plane_new(grid);
@@ -96,5 +109,5 @@ Plane plane_resample(const Plane *plane, const Mapping *mapping, Grid target) {
 
 Mapping mapping_in_place(const Format *format) {
   Span x = {0, format->size[0]}, y = {0, format->size[1]};
-  return (Mapping){{x, y}, {x, y}, METHOD_BILINEAR, TRUE};
+  return (Mapping){{x, y}, {x, y}, METHOD_BILINEAR, TRUE, .moves = TRUE};
 }
