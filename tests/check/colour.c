@@ -80,6 +80,7 @@ BACKEND_TEST(colorimetry_is_written_to_the_caps) {
        "colorimetry=bt709,chroma-site=mpeg2"},
       {VIDEO(NV12, 64, 48), "fusedcropresize width=32 height=600",
        "colorimetry=bt601,chroma-site=jpeg"},
+      {VIDEO(NV12, 64, 48) ",chroma-site=mpeg2", "fusedcropresize left=2", "chroma-site=mpeg2"},
       {VIDEO(NV12, 64, 48) ",colorimetry=bt2020,chroma-site=cosited",
        "fusedconvert ! video/x-raw,format=I420", "colorimetry=bt2020,chroma-site=cosited"},
       {VIDEO(NV12, 64, 48) ",colorimetry=bt2100-pq", "fusedconvert ! video/x-raw,format=RGBA",

@@ -121,6 +121,11 @@ BACKEND_LOOP_TEST(the_direction_comes_between_crop_and_resize, G_N_ELEMENTS(dire
     verify_line(VIDEO(YUY2, 41, 23), "fusedcropresize left=3 video-direction=%s", directions[part]);
 }
 
+BACKEND_TEST(a_flip_that_starts_inside_a_chroma_block_resamples) {
+  for (int right = 1; right <= 3; right += 2)
+    verify_line(VIDEO(NV12, 16, 4), "fusedcropresize right=%d video-direction=horiz", right);
+}
+
 static double marked_top_left(const Frame *frame, int channel, int x, int y, gconstpointer data) {
   return x == 0 && y == 0 ? 255 : 0;
 }

@@ -42,7 +42,8 @@ static void check_negotiation(const Step *step) {
     fail_unless(in->family == out->family && in->type == out->type && in->bits == out->bits &&
                     in->channels == out->channels && in->full_range == out->full_range &&
                     in->kr == out->kr && in->chroma_step[0] == out->chroma_step[0] &&
-                    in->chroma_step[1] == out->chroma_step[1],
+                    in->chroma_step[1] == out->chroma_step[1] &&
+                    (in->chroma_step[0] == 1 || in->cosited[0] == out->cosited[0]),
                 "%s changes the format or its colorimetry", element_names[step->kind]);
   if (step->kind == STEP_CONVERT || step->kind == STEP_REDUCE)
     fail_unless(in->size[0] == out->size[0] && in->size[1] == out->size[1] &&

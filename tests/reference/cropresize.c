@@ -210,8 +210,11 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
   if (moves) {
     picture = evaluate_moved(step, &window, wanted);
     mapping = (Mapping){.method = METHOD_BILINEAR, .antialias = TRUE, .moves = TRUE};
-    for (int a = 0; a < 2; a++)
-      mapping.crop[a] = mapping.place[a] = window.mapping.place[a];
+    for (int a = 0; a < 2; a++) {
+      Span place = window.mapping.place[a];
+      mapping.crop[a] = mapping.place[a] =
+          (Span){MAX(place.start, 0), MIN(place.length, step->format.size[a])};
+    }
   } else if (window.valid) {
     picture = evaluate_turned(step, &window, NULL);
   }

@@ -1,6 +1,12 @@
 #include "tests/reference/reference.h"
 
-static void describe_video(Format *format, const GstVideoInfo *info) {
+/* 1.22's GstVideoInfo has the site wrong unless the caps give both it and a colorimetry. */
+static GstVideoChromaSite chroma_site_of(const GstCaps *caps, int height) {
+  const char *site = gst_structure_get_string(gst_caps_get_structure(caps, 0), "chroma-site");
+  return gst_video_chroma_site_from_string(site ? site : height > 576 ? "mpeg2" : "jpeg");
+}
+
+static void describe_video(Format *format, const GstVideoInfo *info, const GstCaps *caps) {
   format->full_range = info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
   format->pixel_aspect = (double)info->par_n / info->par_d;
   if (!GST_VIDEO_INFO_IS_YUV(info))
@@ -10,8 +16,9 @@ static void describe_video(Format *format, const GstVideoInfo *info) {
               "YUV caps have no matrix");
   format->chroma_step[0] = 1 << info->finfo->w_sub[1];
   format->chroma_step[1] = 1 << info->finfo->h_sub[1];
-  format->cosited[0] = (info->chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
-  format->cosited[1] = (info->chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0;
+  GstVideoChromaSite site = chroma_site_of(caps, info->height);
+  format->cosited[0] = (site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
+  format->cosited[1] = (site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0;
 }
 
 Format format_from_caps(const GstCaps *caps) {
@@ -30,7 +37,7 @@ Format format_from_caps(const GstCaps *caps) {
       .pixel_aspect = 1,
   };
   if (!frame.is_tensor)
-    describe_video(&format, &frame.info);
+    describe_video(&format, &frame.info, caps);
   return format;
 }
 
