@@ -58,7 +58,7 @@ static const Refusal bad_filters[] = {
     {SOURCE, "fusedfilter filter=convolve kernels=<<<1,(double)nan>>>", "kernels"},
     {SOURCE, "fusedfilter filter=convolve kernels=<<<1,1e300>>>", "kernels"},
     {SOURCE, "fusedfilter sigma=21.1", "sigma"},
-    {SOURCE, "fusedfilter filter=box radius=64", "radius"},
+    
     {SOURCE, "fusedfilter filter=dog sigma2=30", "sigma2"},
     {SOURCE, "fusedfilter filter=sobel expand=true", "expand"},
     {SOURCE ",fused-batch=3", "fusedfilter filter=convolve kernels=<<<1>>,<<2>>>", "pairing"},
@@ -108,7 +108,7 @@ PLAIN_TEST(numeric_properties_declare_the_limits) {
     const char *element, *property, *beyond;
   } rows[] = {{"fusedcropresize", "width", "16385"},      {"fusedcropresize", "height", "16385"},
               {"fusedcropresize", "short-side", "16385"}, {"fusedcropresize", "batch-size", "1025"},
-              {"fusedcropresize", "left", "-1"},          {"fusedfilter", "radius", "-1"}};
+              {"fusedcropresize", "left", "-1"},          {"fusedfilter", "radius", "64"}};
   for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
     g_autoptr(GstElement) element =
         gst_object_ref_sink(gst_element_factory_make(rows[i].element, NULL));
