@@ -81,5 +81,5 @@ quietly() {
 configure() {
   local again=()
   [ ! -e "$1/build.ninja" ] || again=(--reconfigure)
-  quietly meson setup "${again[@]}" "$@" "$root"
+  quietly meson setup "${again[@]}" "${@:2}" "$1" "$root"
 }
