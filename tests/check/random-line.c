@@ -29,7 +29,7 @@ static const char *any_of(Builder *b, const char *choices) {
   return g_intern_string(list[between(b, 0, (int)g_strv_length(list) - 1)]);
 }
 
-/* One draw a call: the order in which arguments are evaluated differs between compilers. */
+/* Give it at most one random argument: compilers evaluate arguments in different orders. */
 #define ADD(b, ...) g_string_append_printf((b)->text, __VA_ARGS__)
 
 static void choose_size(Builder *b, int size[2]) {
@@ -187,6 +187,8 @@ static void add_filter(Builder *b) {
   const char *filter = any_of(
       b, b->options.gentle ? "gaussian box"
                            : "gaussian box dog sobel unsharp edge-laplace convolve convolve");
+  if (b->options.no_thresholds && g_str_equal(filter, "edge-laplace"))
+    filter = "sobel";
   int reach = one_in(b, 6) ? 63 : 6;
   ADD(b, "fusedfilter filter=%s border=%s", filter, any_of(b, "replicate reflect zero"));
   if (g_str_equal(filter, "convolve"))

@@ -6,7 +6,8 @@
 typedef struct {
   /* Only steps through which a rounding stays as small as it was, on 8-bit RGB. */
   gboolean gentle;
-  gboolean cuda_memory; /* either end may be in CUDA memory */
+  gboolean no_thresholds; /* no edge-laplace, whose results may fall either way */
+  gboolean cuda_memory;   /* either end may be in CUDA memory */
 } RandomOptions;
 
 typedef struct {

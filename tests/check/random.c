@@ -74,10 +74,9 @@ static double widest_tolerance(Rig *rig) {
 
 DECLARE_TEST(cuda_matches_the_cpu, TEST_CUDA, PARTS) {
   for (guint chain = 0; chain < chains_per_part(0, 2); chain++) {
-    g_auto(RandomLine) random = random_line_new(announce_seed(part, chain), (RandomOptions){0});
-    /* Its thresholds may fall either way. The test against the reference knows where. */
-    if (strstr(random.line, "edge-laplace"))
-      continue;
+    g_auto(RandomLine) random =
+        random_line_new(announce_seed(part, chain), (RandomOptions){.no_thresholds = TRUE});
+
     g_autoptr(Rig) cpu = run_with(&random, "backend=cpu");
     g_autoptr(Rig) cuda = run_with(&random, "backend=cuda");
     fail_unless_near(distance_between(cpu, cuda), 0, widest_tolerance(cuda));
