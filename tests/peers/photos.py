@@ -49,7 +49,9 @@ def a_fractional_window_is_pillows_box(backend):
     picture = photo("coffee.png")
     line = "fusedcropresize regions=<<100.25,50.5,300.5,200.25>> width=128 height=96"
     # Pillow reads past a box, up to the edge of the picture that it is given.
-    want = pillow_resize(picture[50:251, 100:401], (128, 96), "bilinear", (0.25, 0.5, 300.75, 200.75))
+    want = pillow_resize(
+        picture[50:251, 100:401], (128, 96), "bilinear", (0.25, 0.5, 300.75, 200.75)
+    )
     expect_close(run_to_codes(backend, picture, line), want, FLOAT_BOUND)
 
 
@@ -117,8 +119,12 @@ def convolution_is_scipys(backend):
     kernel = [[0.1, 0.3, 0, 0.05], [-0.1, 0.2, 0.25, 0.2]]
     text = str([kernel]).translate(str.maketrans("[]", "<>", " "))
     for mode, settings in [("same", "border=zero"), ("full", "expand=true")]:
-        got = run_to_codes(backend, picture, f"fusedfilter filter=convolve kernels={text} {settings}")
-        want = each_channel(picture, lambda plane, mode=mode: signal.convolve2d(plane, kernel, mode))
+        got = run_to_codes(
+            backend, picture, f"fusedfilter filter=convolve kernels={text} {settings}"
+        )
+        want = each_channel(
+            picture, lambda plane, mode=mode: signal.convolve2d(plane, kernel, mode)
+        )
         expect_close(got, want, FLOAT_BOUND)
 
 
