@@ -243,11 +243,19 @@ BACKEND_TEST(deferred_and_stored_frames_outlive_their_pipeline) {
     g_thread_join(readers[i]);
 }
 
+static GstPadProbeReturn expect_memory(GstPad *pad, GstPadProbeInfo *info, gpointer memory) {
+  fail_unless(gst_buffer_peek_memory(info->data, 0) == g_steal_pointer((GstMemory **)memory));
+  life_expect_stats(info->data, number_of(info));
+  return GST_PAD_PROBE_DROP;
+}
+
 BACKEND_TEST(a_frame_that_is_passed_on_returns_to_its_pool_whole) {
   g_autoptr(Rig) rig = rig_new(life_source(), "fusedconvert ! fusedreduce name=measure");
   g_autoptr(GstBufferPool) pool = life_bound_pool(
       test_on_cuda() ? test_gpu_pool(rig->caps) : gst_video_buffer_pool_new(), rig->caps, 1);
   const GQuark mark = g_quark_from_static_string("first-buffer");
+  GstMemory *memory = NULL;
+  life_probe(rig, "measure", "src", GST_PAD_PROBE_TYPE_BUFFER, expect_memory, &memory);
   for (guint number = 0; number < 4; number++) {
     GstBuffer *buffer = NULL;
     fail_unless_equals_int(gst_buffer_pool_acquire_buffer(pool, &buffer, NULL), GST_FLOW_OK);
@@ -255,15 +263,9 @@ BACKEND_TEST(a_frame_that_is_passed_on_returns_to_its_pool_whole) {
                 "the pool had to allocate again");
     gst_mini_object_set_qdata(GST_MINI_OBJECT(buffer), mark, pool, NULL);
     life_fill(buffer, number);
-    GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
+    memory = gst_buffer_peek_memory(buffer, 0);
     rig_push(rig, buffer);
-    fail_unless(gst_buffer_peek_memory(rig_buffer(rig, 0), 0) == memory);
-    life_expect_stats(rig_buffer(rig, 0), number);
-    g_ptr_array_set_size(rig->samples, 0);
-    /* appsink keeps the sample that it last gave out until it is drained. */
-    g_autoptr(GstQuery) drain = gst_query_new_drain();
-    g_autoptr(GstPad) entry = gst_element_get_static_pad(rig->sink, "sink");
-    gst_pad_query(entry, drain);
+    fail_if(memory, "the frame did not arrive");
   }
   gst_buffer_pool_set_active(pool, FALSE);
 }

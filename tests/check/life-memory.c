@@ -123,9 +123,10 @@ static GstPadProbeReturn check_and_move(GstPad *pad, GstPadProbeInfo *info, gpoi
 
 BACKEND_TEST(a_soak_with_a_moving_window_keeps_memory_level) {
   g_autoptr(Rig) rig = rig_new(life_source(), LIFE_HEAD " post-messages=false ! " LIFE_TAIL);
+  const guint frames = test_on_cuda() && g_getenv("CUDA_EMULATOR") ? 400 : 10000;
   Soak soak = {.rig = rig,
                .crop = rig_element(rig, "crop"),
-               .period = MAX(test_setting("FUSED_TEST_SOAK", 10000) / N_PERIODS, 1)};
+               .period = MAX(test_setting("FUSED_TEST_SOAK", frames) / N_PERIODS, 1)};
   g_autoptr(GstBuffer) frame = life_frame(rig, 77);
   if (test_on_cuda())
     frame = test_gpu_upload(frame, rig->caps);

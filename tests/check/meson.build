@@ -45,3 +45,4 @@ executable(
   dependencies: test_support_dep,
 )
 suite += 'check tests/check/life'
+suite += 'python tests/check/fault-driver.py'

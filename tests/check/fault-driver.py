@@ -1,0 +1,139 @@
+"""A missing or failing driver, compiler or device gives a clear error, or the CPU carries on.
+
+Each case is a process of its own, and most faults are injected by the emulator, so they need no GPU.
+"""
+
+import os
+import pathlib
+import re
+import subprocess
+import sys
+import tempfile
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "support"))
+from suite import Skip, main, test
+
+BUILD = pathlib.Path(os.environ["FUSED_BUILD_DIR"])
+SOURCE = "videotestsrc num-buffers=6 pattern=white ! video/x-raw,format=RGBA,width=64,height=48"
+CHAIN = "fusedcropresize width=32 height=24 ! fusedconvert {} ! fusedreduce measures=min"
+ON_DEVICE = "video/x-raw(memory:CUDAMemory)"
+
+
+def launch(line, wrapper=(), **environment):
+    """Returns the exit status and all that was printed. Each run starts with no cached kernel."""
+    with tempfile.TemporaryDirectory() as cache:
+        result = subprocess.run(
+            [*wrapper, "gst-launch-1.0", "-m", *f"{SOURCE} ! {line} ! fakesink".split()],
+            env={**os.environ, "XDG_CACHE_HOME": cache, "G_DEBUG": "fatal-warnings", **environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+    return result.returncode, result.stdout
+
+
+def emulate(line, nvrtc=None, **faults):
+    emulator = BUILD / "tests/emulator/emulate"
+    if not emulator.exists():
+        raise Skip("the GPU emulator was not built")
+    wrapper = [str(emulator)] + (["env", f"GST_CUDA_NVRTC_LIBNAME={nvrtc}"] if nvrtc else [])
+    switches = {f"CUDA_EMULATOR_{name.upper()}": str(value) for name, value in faults.items()}
+    return launch(line, wrapper, **switches)
+
+
+def without_driver(line):
+    """The loader stops at a library that it cannot read, so this hides a real driver too."""
+    with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, "libcuda.so.1").touch()
+        path = os.pathsep.join(filter(None, [folder, os.environ.get("LD_LIBRARY_PATH")]))
+        return launch(line, LD_LIBRARY_PATH=path)
+
+
+def expect_error(result, *causes):
+    status, output = result
+    first = re.search(r"^ERROR: from element \S*GstFused.*$", output, re.MULTILINE)
+    assert status > 0 and first, output
+    assert all(re.search(cause, first[0]) for cause in causes), first[0]
+
+
+def expect_run(result, *backends, warnings=0):
+    status, output = result
+    assert status == 0, output
+    assert tuple(re.findall(r"fused-plan.*? backend=\(string\)(\w+)", output)) == backends, output
+    assert output.count("min=(double)< 255, 255, 255, 255 >") == 6, output
+    assert output.count("WARNING: from element") == warnings, output
+    return output
+
+
+@test
+def no_driver():
+    missing = "libcuda|without CUDA"
+    expect_run(without_driver(CHAIN.format("")), "cpu")
+    expect_error(without_driver(CHAIN.format("backend=cuda")), "backend=cuda", missing)
+    if "#define HAVE_CUDA" in (BUILD / "config.h").read_text():
+        expect_error(without_driver(f"fusedconvert ! {ON_DEVICE}"), "CUDA memory", missing)
+
+
+@test
+def a_driver_with_no_device():
+    expect_run(emulate(CHAIN.format(""), devices=0), "cpu")
+    expect_error(emulate(CHAIN.format("backend=cuda"), devices=0), "backend=cuda", "(?i)device")
+
+
+@test
+def no_nvrtc():
+    absent = "libnvrtc-absent.so"
+    assert "NVRTC" in expect_run(emulate(CHAIN.format(""), absent), "cpu", warnings=1)
+    on_device = f"fusedconvert fuse=false ! {ON_DEVICE} ! {CHAIN.format('backend=cpu')}"
+    expect_run(emulate(on_device, absent), "cpu", "cpu", warnings=1)
+    expect_error(emulate(CHAIN.format("backend=cuda"), absent), "NVRTC")
+
+
+@test
+def a_failed_compile():
+    expect_error(emulate(CHAIN.format(""), fail="nvrtcCompile"), "(?i)compil")
+
+
+@test
+def a_failed_launch():
+    result = emulate(CHAIN.format(""), fail="cuLaunchKernel:3")
+    expect_error(result, "launch")
+    assert result[1].count("fusedreduce, timestamp") == 3, result[1]
+
+
+@test
+def a_failure_anywhere_in_the_driver():
+    calls = ["cuStreamCreate", "cuEventCreate", "cuModuleLoad", "cuMemcpy", "cuStreamSynchronize"]
+    for call in calls:
+        expect_error(emulate(CHAIN.format(""), fail=call), "CUDA")
+
+
+@test
+def device_memory_exhausted():
+    large = "fusedcropresize width=4096 height=4096"
+    expect_error(emulate(f"{large} ! {ON_DEVICE}", memory=8), "(?i)out of CUDA device memory")
+    expect_error(emulate(large, memory=8), "(?i)out.of.memory")
+    # The first buffers fit, but a queue keeps them.
+    held = f"fusedcropresize width=512 height=512 ! {ON_DEVICE} ! queue min-threshold-buffers=6"
+    expect_error(emulate(held, memory=4), "(?i)out of CUDA device memory")
+
+
+@test
+def a_chain_runs_on_the_device_that_one_element_names():
+    output = expect_run(
+        emulate(f"{CHAIN.format('cuda-device-id=1')} ! {ON_DEVICE}", devices=2), "cuda"
+    )
+    assert re.search(r"'fusedconvert0'.*cuda-device-id=\(uint\)1", output), output
+    expect_error(emulate(CHAIN.format("cuda-device-id=2"), devices=2), "device 2")
+
+
+@test
+def input_on_another_device_is_fetched():
+    upload = f"fusedconvert cuda-device-id=0 ! {ON_DEVICE}"
+    line = f"{upload} ! fusedconvert cuda-device-id=1 ! fusedreduce measures=min"
+    expect_run(emulate(line, devices=2), "cuda", "cuda")
+
+
+if __name__ == "__main__":
+    main()
