@@ -63,6 +63,10 @@ static gboolean parse_video_info(FusedCaps *parsed, const GstCaps *caps, GError 
   if (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE ||
       info->interlace_mode == GST_VIDEO_INTERLACE_MODE_FIELDS)
     return fused_bad_input(error, "This interlace-mode has no whole frames; add deinterlace");
+  /* GStreamer 1.22 forgets the site if there is no colorimetry. */
+  const char *site = gst_structure_get_string(gst_caps_get_structure(caps, 0), "chroma-site");
+  if (site)
+    info->chroma_site = gst_video_chroma_site_from_string(site);
   complete_colour(info);
   picture->matrix = matrix_of(info->colorimetry.matrix);
   picture->full_range = info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;

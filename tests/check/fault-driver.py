@@ -7,10 +7,8 @@ import os
 import pathlib
 import re
 import subprocess
-import sys
 import tempfile
 
-sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "support"))
 from suite import Skip, main, test
 
 BUILD = pathlib.Path(os.environ["FUSED_BUILD_DIR"])
