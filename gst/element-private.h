@@ -16,6 +16,8 @@ GstFlowReturn fused_element_update(GstFusedElement *self, gboolean renegotiate);
 GstFlowReturn fused_element_catch_up(GstFusedElement *self);
 /* Looks for a CUDA context before a decoder makes one of its own. */
 void fused_element_find_device_early(GstFusedElement *self);
+/* Posts an error for settings that no input could make right. */
+gboolean fused_element_check_start(GstFusedElement *self);
 /* These take a reference of their own. */
 void fused_element_set_device(GstFusedElement *self, FusedDevice *device);
 void fused_element_set_last_step(GstFusedElement *self, FusedStep *step);

@@ -48,6 +48,23 @@ static gboolean find_device(GstFusedElement *self, const FusedWishes *wishes, gb
   return FALSE;
 }
 
+static gboolean check(GstFusedElement *self, const FusedSettings *settings, GError **error) {
+  const GstFusedElementClass *klass = GST_FUSED_ELEMENT_GET_CLASS(self);
+  return !klass->check || klass->check(settings, error);
+}
+
+gboolean fused_element_check_start(GstFusedElement *self) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(FusedDevice) device = NULL;
+  GST_OBJECT_LOCK(self);
+  g_autoptr(FusedSettings) wanted = fused_settings_copy(self->wanted);
+  GST_OBJECT_UNLOCK(self);
+  if (check(self, wanted, &error) && find_device(self, &wanted->wishes, FALSE, &device, &error))
+    return TRUE;
+  fused_post_error(GST_ELEMENT(self), GST_MESSAGE_ERROR, error);
+  return FALSE;
+}
+
 static gboolean same_fusing(const FusedSettings *a, const FusedSettings *b) {
   return a && a->fuse == b->fuse && memcmp(&a->wishes, &b->wishes, sizeof a->wishes) == 0;
 }
@@ -81,6 +98,8 @@ static gboolean try_settings(GstFusedElement *self, const FusedSettings *setting
   g_autoptr(GstCaps) caps = NULL;
   g_autoptr(FusedDevice) device = NULL;
   FusedDeal deal = self->deal;
+  if (!check(self, settings, error))
+    return FALSE;
   if (renegotiate || !same_fusing(self->settings, settings) ||
       (klass->keeps_caps && !klass->keeps_caps(self, settings))) {
     caps = fused_element_choose_caps(self, settings, &deal, error);

@@ -160,6 +160,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   GstFusedElement *self = GST_FUSED_ELEMENT(element);
   if (transition == GST_STATE_CHANGE_NULL_TO_READY)
     fused_element_find_device_early(self);
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !fused_element_check_start(self))
+    return GST_STATE_CHANGE_FAILURE;
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !self->engine)
     start(self);
   const GstStateChangeReturn result = parent_class->change_state(element, transition);

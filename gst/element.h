@@ -80,13 +80,15 @@ typedef struct {
   GstElementClass parent;
   FusedSchema schema;
 
+  /* Finds what is wrong with the settings whatever the input, so that the start can fail. */
+  gboolean (*check)(gconstpointer settings, GError **error);
   /* Returns what the other pad can have, best first, if the pad of `direction` has `structure`,
    * which it takes. Memory kinds are added later. Called from any thread, with any settings. */
   GstCaps *(*transform)(gconstpointer settings, GstPadDirection direction, GstStructure *structure);
   /* Adds to the input's caps what the settings say about them. */
   gboolean (*label)(GstFusedElement *self, gconstpointer settings, GstStructure *input,
                     GError **error);
-  /* Checks the settings, and narrows the sized `outputs` that `transform` gave for `in`. */
+  /* Checks the settings against `in`, and narrows the sized `outputs` that `transform` gave. */
   gboolean (*offer)(gconstpointer settings, const FusedCaps *in, GstCaps *outputs, GError **error);
   /* Fixes the fields of a sized output that downstream takes. Returns a cost, of which the least
    * wins, or -1 if the output will not do; there need be no error then. */

@@ -143,6 +143,16 @@ static gboolean read_normalization(const Settings *settings, FusionNormalization
          read_list(settings->std, "std", read->std, &read->n_std, error);
 }
 
+static gboolean check(gconstpointer settings, GError **error) {
+  FusionNormalization normalization = {0};
+  if (!read_normalization(settings, &normalization, error))
+    return FALSE;
+  for (int i = 0; i < normalization.n_std; i++)
+    if (normalization.std[i] == 0)
+      return fused_bad_setting(error, "std holds a 0, which cannot divide");
+  return TRUE;
+}
+
 static int fixate(gconstpointer settings, const FusedCaps *in, GstStructure *output,
                   GError **error) {
   const gboolean from_tensor = fused_picture_is_tensor(&in->picture);
@@ -186,6 +196,7 @@ static void gst_fused_convert_class_init(GstFusedConvertClass *klass) {
       "Converts between video formats and tensors in the kernel of its fused neighbours",
       "The gst-fused authors");
   klass->schema.size = sizeof(Settings);
+  klass->check = check;
   klass->transform = transform;
   klass->label = label;
   klass->fixate = fixate;

@@ -38,8 +38,7 @@ gboolean fused_crop_makes_batch(const FusedCrop *crop) {
 int fused_crop_slots(const FusedCrop *crop, const FusionPicture *in) {
   if (crop->batch_size)
     return crop->batch_size;
-  return crop->roi_type ? DEFAULT_ROI_SLOTS
-                        : in->slots * CLAMP(crop->regions->size[0], 1, FUSION_MAX_SIDE);
+  return crop->roi_type ? DEFAULT_ROI_SLOTS : in->slots * MAX(crop->regions->size[0], 1);
 }
 
 GstFusedBox fused_crop_margins(const FusedCrop *crop, const FusionPicture *in) {
@@ -51,11 +50,9 @@ static gboolean clip_region(GstFusedBox *box, const GstFusedBox *margins) {
   return fused_box_clip(box, margins) && box->width >= LEAST_SIDE && box->height >= LEAST_SIDE;
 }
 
-static gboolean check_regions(const FusedCrop *crop, const FusionPicture *in, GError **error) {
+static gboolean check_regions(const FusedCrop *crop, GError **error) {
   const FusedArray *regions = crop->regions;
   const char *form = "<<x,y,width,height>,...>";
-  if (regions->size[0] == 0)
-    return TRUE;
   if (crop->roi_type)
     return fused_bad_setting(error, "regions and roi-type cannot both be set");
   if (!fused_array_check(regions, 2, "regions", form, error))
@@ -63,32 +60,42 @@ static gboolean check_regions(const FusedCrop *crop, const FusionPicture *in, GE
   if (regions->size[1] != 4)
     return fused_bad_setting(error, "regions has %d numbers in a region; write %s",
                              regions->size[1], form);
-  if (fused_crop_slots(crop, in) > FUSION_MAX_SLOTS ||
-      (gint64)regions->size[0] * in->slots > (gint64)fused_crop_slots(crop, in) * FUSION_MAX_SLOTS)
+  if (regions->size[0] > FUSION_MAX_SLOTS * MAX(crop->batch_size, 1))
     return fused_bad_setting(error, "regions has %d regions, which is past the limit of %d slots",
                              regions->size[0], FUSION_MAX_SLOTS);
   return TRUE;
 }
 
-static gboolean check_settings(const FusedCrop *crop, const FusionPicture *in, GError **error) {
-  const GstFusedBox margins = fused_crop_margins(crop, in);
+gboolean fused_crop_check(gconstpointer settings, GError **error) {
+  const FusedCrop *crop = settings;
   if (crop->direction == GST_VIDEO_ORIENTATION_CUSTOM)
     return fused_bad_setting(error, "video-direction=custom is not supported");
   if (crop->short_side && (crop->width || crop->height))
     return fused_bad_setting(error, "short-side cannot be set together with width or height");
   if (crop->short_side && fused_crop_makes_batch(crop))
     return fused_bad_setting(error, "short-side cannot size a batch; set width and height");
+  return crop->regions->size[0] == 0 || check_regions(crop, error);
+}
+
+static gboolean check_against_input(const FusedCrop *crop, const FusionPicture *in,
+                                    GError **error) {
+  const GstFusedBox margins = fused_crop_margins(crop, in);
+  const int count = crop->regions->size[0];
   if (margins.width <= 0)
     return fused_bad_setting(error, "left=%d and right=%d leave an empty crop of a width of %d",
                              crop->left, crop->right, in->width);
   if (margins.height <= 0)
     return fused_bad_setting(error, "top=%d and bottom=%d leave an empty crop of a height of %d",
                              crop->top, crop->bottom, in->height);
-  return check_regions(crop, in, error);
+  if (count * in->slots > FUSION_MAX_SLOTS * MAX(crop->batch_size, 1))
+    return fused_bad_setting(error,
+                             "regions: %d for each of %d slots is past the limit of %d slots",
+                             count, in->slots, FUSION_MAX_SLOTS);
+  return TRUE;
 }
 
 GArray *fused_crop_list_regions(const FusedCrop *crop, const FusionPicture *in, GError **error) {
-  if (!check_settings(crop, in, error))
+  if (!check_against_input(crop, in, error))
     return NULL;
   const GstFusedBox margins = fused_crop_margins(crop, in);
   const int count = crop->regions->size[0];

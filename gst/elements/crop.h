@@ -25,6 +25,8 @@ typedef struct {
 
 /* crop-windows.c */
 
+/* The functions below need settings that have passed this. */
+gboolean fused_crop_check(gconstpointer settings, GError **error);
 FusionDirection fused_crop_direction(const FusedCrop *crop);
 gboolean fused_crop_transposes(const FusedCrop *crop);
 /* Whether slots come from boxes of any size, so that the output's size must be given. */

@@ -318,6 +318,7 @@ static void gst_fused_crop_resize_class_init(GstFusedCropResizeClass *klass) {
       "The gst-fused authors");
   G_OBJECT_CLASS(klass)->finalize = finalize;
   klass->schema.size = sizeof(FusedCrop);
+  klass->check = fused_crop_check;
   klass->transform = transform;
   klass->offer = offer;
   klass->fixate = fixate;

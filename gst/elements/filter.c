@@ -81,6 +81,13 @@ static FusionOp *new_op(const Settings *settings, const FusionPicture *input, GE
   return fusion_op_new_filter(input, &filter, error);
 }
 
+/* The core judges the settings, on a picture that suits them all. */
+static gboolean check(gconstpointer settings, GError **error) {
+  const FusionPicture pixel = {fusion_format_find("GRAY8"), 1, 1, 1, .full_range = TRUE};
+  g_autoptr(FusionOp) op = new_op(settings, &pixel, error);
+  return op != NULL;
+}
+
 static gboolean offer(gconstpointer settings, const FusedCaps *in, GstCaps *outputs,
                       GError **error) {
   g_autoptr(FusionOp) op = new_op(settings, &in->picture, error);
@@ -187,6 +194,7 @@ static void gst_fused_filter_class_init(GstFusedFilterClass *klass) {
       "Convolves, blurs, sharpens or finds edges in the kernel of its fused neighbours",
       "The gst-fused authors");
   klass->schema.size = sizeof(Settings);
+  klass->check = check;
   klass->transform = transform;
   klass->offer = offer;
   klass->keeps_caps = keeps_caps;

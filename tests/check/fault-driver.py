@@ -1,11 +1,12 @@
 """A missing or failing driver, compiler or device gives a clear error, or the CPU carries on.
 
-Each case is a process of its own, and most faults are injected by the emulator, so they need no GPU.
+Each case is a process of its own. The emulator injects most faults, so they need no GPU.
 """
 
 import os
 import pathlib
 import re
+import signal
 import subprocess
 import tempfile
 
@@ -17,18 +18,34 @@ CHAIN = "fusedcropresize width=32 height=24 ! fusedconvert {} ! fusedreduce meas
 ON_DEVICE = "video/x-raw(memory:CUDAMemory)"
 
 
+def read_errors(process):
+    """gst-launch misses an error that comes before its main loop runs, and waits until told."""
+    output = ""
+    for line in process.stderr:
+        output += line
+        if line.startswith("ERROR: from element"):
+            try:
+                process.wait(5)
+            except subprocess.TimeoutExpired:
+                process.send_signal(signal.SIGINT)
+            return output + process.stderr.read()
+    return output
+
+
 def launch(line, wrapper=(), **environment):
     """Returns the exit status and all that was printed. Each run starts with no cached kernel."""
-    with tempfile.TemporaryDirectory() as cache:
-        result = subprocess.run(
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as messages:
+        process = subprocess.Popen(
             [*wrapper, "gst-launch-1.0", "-m", *f"{SOURCE} ! {line} ! fakesink".split()],
             env={**os.environ, "XDG_CACHE_HOME": cache, "G_DEBUG": "fatal-warnings", **environment},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdout=messages,
+            stderr=subprocess.PIPE,
             text=True,
-            check=False,
         )
-    return result.returncode, result.stdout
+        with process:
+            errors = read_errors(process)
+        messages.seek(0)
+        return process.returncode, errors + messages.read()
 
 
 def emulate(line, nvrtc=None, **faults):
@@ -51,7 +68,7 @@ def without_driver(line):
 def expect_error(result, *causes):
     status, output = result
     first = re.search(r"^ERROR: from element \S*GstFused.*$", output, re.MULTILINE)
-    assert status > 0 and first, output
+    assert status >= 0 and first, output
     assert all(re.search(cause, first[0]) for cause in causes), first[0]
 
 
