@@ -13,28 +13,38 @@ static gboolean type_matches(GQuark wanted, GQuark type) {
   return wanted && (wanted == type || wanted == any);
 }
 
-/* Calls `add` for each slot that shows `region`. */
-typedef void (*AddBox)(GstBuffer *to, const GstVideoRectangle *box, gpointer data);
+typedef struct {
+  const FusedStep *step;
+  GstBuffer *to;
+  void (*add)(GstBuffer *to, const GstVideoRectangle *box, gconstpointer original);
+  int next_slot; /* slots are in the order of their boxes, so a search starts here */
+} Mapper;
 
-static void map_region(const FusedRegion *region, GQuark type, const FusedStep *step, GstBuffer *to,
-                       AddBox add, gpointer data) {
+static void map_into(const Mapper *mapper, int slot, GstFusedBox box, gconstpointer original) {
+  const FusionPicture *output = &mapper->step->output;
+  if (!fused_step_box_to_output(mapper->step, slot, &box))
+    return;
+  /* A box that shrinks to nothing keeps one pixel, so that the object is not lost. */
+  const int x = MIN((int)lround(box.x), output->width - 1);
+  const int y = MIN((int)lround(box.y), (slot + 1) * output->height - 1);
+  const GstVideoRectangle whole = {x, y, MAX((int)lround(box.x + box.width) - x, 1),
+                                   MAX((int)lround(box.y + box.height) - y, 1)};
+  mapper->add(mapper->to, &whole, original);
+}
+
+static void map_region(Mapper *mapper, const FusedRegion *region, GQuark type,
+                       gconstpointer original) {
+  const FusedStep *step = mapper->step;
   const gboolean has_own_slot = type_matches(step->roi_type, type);
-  for (int slot = 0; slot < step->output.slots; slot++) {
+  for (int slot = has_own_slot ? mapper->next_slot : 0; slot < step->output.slots; slot++) {
     const FusedOrigin *origin = &step->placements[slot].origin;
-    if (has_own_slot &&
-        (origin->index != region->origin.index || origin->kind != region->origin.kind))
-      continue;
-    GstFusedBox box = region->box;
-    if (fused_step_box_to_output(step, slot, &box)) {
-      /* A box that shrinks to nothing keeps one pixel, so that the object is not lost. */
-      const int x = MIN((int)(box.x + 0.5), step->output.width - 1);
-      const int y = MIN((int)(box.y + 0.5), (slot + 1) * step->output.height - 1);
-      const GstVideoRectangle whole = {x, y, MAX((int)(box.x + box.width + 0.5) - x, 1),
-                                       MAX((int)(box.y + box.height + 0.5) - y, 1)};
-      add(to, &whole, data);
-    }
-    if (has_own_slot)
+    if (!has_own_slot) {
+      map_into(mapper, slot, region->box, original);
+    } else if (origin->index == region->origin.index && origin->kind == region->origin.kind) {
+      map_into(mapper, slot, region->box, original);
+      mapper->next_slot = slot + 1;
       return;
+    }
   }
 }
 
@@ -50,7 +60,7 @@ static FusedRegion region_of_roi(const GstVideoRegionOfInterestMeta *roi, guint 
       {(int)roi->x, (int)roi->y, roi->w, roi->h}, {FUSED_FROM_ROI, index}, roi->id};
 }
 
-static void add_roi(GstBuffer *to, const GstVideoRectangle *box, gpointer data) {
+static void add_roi(GstBuffer *to, const GstVideoRectangle *box, gconstpointer data) {
   const GstVideoRegionOfInterestMeta *roi = data;
   GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id(
       to, roi->roi_type, box->x, box->y, box->w, box->h);
@@ -61,11 +71,12 @@ static void add_roi(GstBuffer *to, const GstVideoRectangle *box, gpointer data) 
 }
 
 void fused_boxes_map_rois(GstBuffer *from, const FusedStep *step, GstBuffer *to) {
+  Mapper mapper = {step, to, add_roi};
   gpointer state = NULL;
   GstVideoRegionOfInterestMeta *roi = NULL;
   for (guint index = 0; (roi = next_roi(from, &state)); index++) {
     const FusedRegion region = region_of_roi(roi, index);
-    map_region(&region, roi->roi_type, step, to, add_roi, roi);
+    map_region(&mapper, &region, roi->roi_type, roi);
   }
 }
 
@@ -98,7 +109,7 @@ static void collect_detections(GstBuffer *buffer, GQuark roi_type, GArray *regio
       g_array_append_val(regions, detection.region);
 }
 
-static void add_detection(GstBuffer *to, const GstVideoRectangle *box, gpointer data) {
+static void add_detection(GstBuffer *to, const GstVideoRectangle *box, gconstpointer data) {
   const Detection *detection = data;
   GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta(to);
   GstAnalyticsODMtd added;
@@ -108,9 +119,10 @@ static void add_detection(GstBuffer *to, const GstVideoRectangle *box, gpointer 
 }
 
 void fused_boxes_map_detections(GstBuffer *from, const FusedStep *step, GstBuffer *to) {
+  Mapper mapper = {step, to, add_detection};
   Detection detection;
   for (gpointer state = NULL; next_detection(from, &state, &detection);)
-    map_region(&detection.region, detection.type, step, to, add_detection, &detection);
+    map_region(&mapper, &detection.region, detection.type, &detection);
 }
 
 gboolean fused_boxes_are_detections(const GstMeta *meta) {

@@ -2,6 +2,7 @@
 #include "deferred.h"
 #include "element-private.h"
 #include "metas.h"
+#include "pool.h"
 
 #define INTERLACE_FLAGS                                                                            \
   (GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF | GST_VIDEO_BUFFER_FLAG_RFF |      \
@@ -11,8 +12,8 @@ typedef struct {
   FusedInput *input;
   FusedStep *step;
   gboolean is_last;
-  FusedWork work;   /* the input's, and then the step */
-  GBytes *geometry; /* borrowed */
+  FusedWork work;                        /* the input's, and then the step */
+  GBytes *records[FUSED_N_RECORD_KINDS]; /* borrowed */
   GstBuffer *buffer;
 } Output;
 
@@ -22,22 +23,33 @@ GstFlowReturn fused_element_fail(GstFusedElement *self, GError *error) {
   return GST_FLOW_ERROR;
 }
 
-static void carry_metas(Output *output) {
-  fused_metas_carry(output->input->buffer, output->step, output->buffer);
-  fused_records_set(output->buffer, FUSED_GEOMETRY, output->geometry);
+/* In our own pools the metas stay on the buffer, since making them anew costs more than the rest
+ * of a frame's bookkeeping. Every use of such a buffer comes through here. */
+static void write_records(Output *output) {
+  for (FusedRecordKind kind = 0; kind < FUSED_N_RECORD_KINDS; kind++) {
+    GstMeta *meta = fused_records_set(output->buffer, kind, output->records[kind]);
+    if (meta && fused_pool_owns(output->buffer))
+      GST_META_FLAG_SET(meta, GST_META_FLAG_POOLED);
+  }
 }
 
 static gboolean can_reuse_input(const Output *output) {
   return output->is_last && gst_buffer_is_writable(output->input->buffer);
 }
 
-/* Returns a reference to the deferred memory. */
-static GstMemory *defer(GstFusedElement *self, Output *output) {
-  GstMemory *memory = fused_deferred_new(&output->work, &self->deal.out, self->engine);
-  output->buffer = gst_buffer_new();
-  gst_buffer_append_memory(output->buffer, gst_memory_ref(memory));
-  carry_metas(output);
-  return memory;
+/* Takes `memory`. A deferred input just gets it in place of its own. */
+static void wrap_deferred(GstFusedElement *self, Output *output, GstMemory *memory) {
+  FusedInput *input = output->input;
+  if (input->buffer != output->work.source.buffer && can_reuse_input(output) &&
+      fused_metas_all_hold(input->buffer, output->step)) {
+    output->buffer = g_steal_pointer(&input->buffer);
+    gst_buffer_replace_memory(output->buffer, 0, memory);
+  } else {
+    gst_buffer_pool_acquire_buffer(self->shells, &output->buffer, NULL);
+    gst_buffer_append_memory(output->buffer, memory);
+    fused_metas_carry(input->buffer, output->step, output->buffer);
+  }
+  write_records(output);
 }
 
 static gboolean can_pass(const GstFusedElement *self, const FusedWork *work) {
@@ -61,8 +73,7 @@ static GBytes *gather_stats(const Output *output) {
     if (!more)
       continue;
     g_autoptr(GBytes) so_far = stats;
-    stats = fused_stats_join(
-        so_far ? so_far : fused_records_get(output->input->buffer, FUSED_STATS), more);
+    stats = fused_stats_join(so_far ? so_far : output->records[FUSED_STATS], more);
   }
   return stats;
 }
@@ -77,24 +88,24 @@ static void borrow_source(GstFusedElement *self, Output *output) {
   if (layout)
     layout->info->transform_func(output->buffer, layout, source, _gst_meta_transform_copy,
                                  &(GstMetaTransformCopy){.size = -1});
-  carry_metas(output);
+  fused_metas_carry(output->input->buffer, output->step, output->buffer);
 }
 
-static void pass(GstFusedElement *self, Output *output, gboolean has_stats) {
+static gboolean changes_nothing(const GstFusedElement *self, const Output *output) {
+  for (FusedRecordKind kind = 0; kind < FUSED_N_RECORD_KINDS; kind++)
+    if (output->records[kind] != fused_records_get(output->input->buffer, kind))
+      return FALSE;
+  return output->is_last && output->input->n_outputs == 0 &&
+         fused_caps_are_interlaced(&self->deal.in) == fused_caps_are_interlaced(&self->deal.out);
+}
+
+static void pass(GstFusedElement *self, Output *output) {
   FusedInput *input = output->input;
-  const gboolean has_new_geometry =
-      output->geometry != fused_records_get(input->buffer, FUSED_GEOMETRY);
-  const gboolean is_untouched =
-      !has_stats && !has_new_geometry && output->is_last && input->n_outputs == 0 &&
-      fused_caps_are_interlaced(&self->deal.in) == fused_caps_are_interlaced(&self->deal.out);
-  if (input->buffer != output->work.source.buffer || !fused_step_stays_put(output->step) ||
-      !(is_untouched || can_reuse_input(output))) {
+  if (input->buffer == output->work.source.buffer && fused_step_stays_put(output->step) &&
+      (can_reuse_input(output) || changes_nothing(self, output)))
+    output->buffer = g_steal_pointer(&input->buffer);
+  else
     borrow_source(self, output);
-    return;
-  }
-  output->buffer = g_steal_pointer(&input->buffer);
-  if (has_new_geometry)
-    fused_records_set(output->buffer, FUSED_GEOMETRY, output->geometry);
 }
 
 static gboolean must_wait(const GstFusedElement *self, const FusedRoute *route) {
@@ -118,7 +129,7 @@ static GstFlowReturn store(GstFusedElement *self, Output *output, GError **error
                         FUSED_RUN_ANNOUNCE | (must_wait(self, work->route) ? FUSED_RUN_WAIT : 0),
                         error))
     return GST_FLOW_ERROR;
-  carry_metas(output);
+  fused_metas_carry(output->input->buffer, output->step, output->buffer);
   GST_BUFFER_FLAG_UNSET(output->buffer, GST_BUFFER_FLAG_GAP);
   return GST_FLOW_OK;
 }
@@ -148,10 +159,12 @@ static GstFlowReturn complete(GstFusedElement *self, Output *output, GError **er
   if (passes && self->deal.out.cuda && must_wait(self, work->route))
     fused_memory_finish(fused_frame_memory(&work->source));
   g_autoptr(GBytes) stats = gather_stats(output);
-  if (passes)
-    pass(self, output, stats != NULL);
   if (stats)
-    fused_records_set(output->buffer, FUSED_STATS, stats);
+    output->records[FUSED_STATS] = stats;
+  if (passes)
+    pass(self, output);
+  if (gst_buffer_is_writable(output->buffer))
+    write_records(output);
   return GST_FLOW_OK;
 }
 
@@ -167,10 +180,10 @@ static GstFlowReturn push(GstFusedElement *self, Output *output) {
 }
 
 static GstFlowReturn defer_and_push(GstFusedElement *self, Output *output) {
-  g_autoptr(GstMemory) memory = defer(self, output);
+  GstMemory *deferred = fused_deferred_new(&output->work, &self->deal.out, self->engine);
   FusedReading *reading = output->input->reading;
-  if (!reading)
-    g_clear_pointer(&memory, gst_memory_unref);
+  g_autoptr(GstMemory) memory = reading ? gst_memory_ref(deferred) : NULL;
+  wrap_deferred(self, output, deferred);
   const GstFlowReturn flow = push(self, output);
   GError *error = NULL;
   if (!reading)
@@ -191,7 +204,8 @@ GstFlowReturn fused_element_emit(GstFusedElement *self, FusedInput *input, Fused
   work->route = fused_element_route(self, work->route);
   if (input->reading)
     work->readings[work->n_readings++] = input->reading;
-  output.geometry = fused_cache_geometry(&self->cache, step, input->geometry);
+  output.records[FUSED_GEOMETRY] = fused_cache_geometry(&self->cache, step, input->geometry);
+  output.records[FUSED_STATS] = fused_records_get(input->buffer, FUSED_STATS);
   if (self->last_step != step)
     fused_element_set_last_step(self, step);
 

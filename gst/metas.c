@@ -31,10 +31,14 @@ static gboolean keeps_colours(const FusedStep *step) {
   return fusion_picture_equal(&resized, &step->output);
 }
 
+static gboolean is_ours(GType api) {
+  return api == fused_records_api(FUSED_GEOMETRY) || api == fused_records_api(FUSED_STATS);
+}
+
 static Treatment treatment_of(GType api, const FusedStep *step) {
   Treatment treatment = COPY;
   if (api == GST_VIDEO_META_API_TYPE || api == GST_VIDEO_CROP_META_API_TYPE ||
-      api == GST_PARENT_BUFFER_META_API_TYPE || api == fused_records_api(FUSED_GEOMETRY))
+      api == GST_PARENT_BUFFER_META_API_TYPE || is_ours(api))
     return DROP;
   for (const char *const *tag = gst_meta_api_type_get_tags(api); tag && *tag; tag++) {
     if (g_str_equal(*tag, GST_META_TAG_VIDEO_SIZE_STR) ||
@@ -103,6 +107,17 @@ static void map_meta(GstMeta *meta, GstBuffer *from, const FusedStep *step, GstB
     return;
   if (fused_boxes_are_detections(meta))
     fused_boxes_map_detections(from, step, to);
+}
+
+gboolean fused_metas_all_hold(GstBuffer *buffer, const FusedStep *step) {
+  GType api = G_TYPE_INVALID;
+  gpointer state = NULL;
+  for (GstMeta *meta = NULL; (meta = gst_buffer_iterate_meta(buffer, &state));
+       api = meta->info->api)
+    if (meta->info->api != api && !is_ours(meta->info->api) &&
+        treatment_of(meta->info->api, step) != COPY)
+      return FALSE;
+  return TRUE;
 }
 
 void fused_metas_carry(GstBuffer *from, const FusedStep *step, GstBuffer *to) {

@@ -3,7 +3,9 @@
 
 #include "step.h"
 
-/* Leaves out the geometry meta, and those that describe the memory. */
+/* Whether the metas that are not ours are all as true after `step` as before it. */
+gboolean fused_metas_all_hold(GstBuffer *buffer, const FusedStep *step);
+/* Leaves out our own metas, and those that describe the memory. */
 void fused_metas_carry(GstBuffer *from, const FusedStep *step, GstBuffer *to);
 
 /* Whether every pixel, and so every box, stays where it is. */

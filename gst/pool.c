@@ -114,6 +114,10 @@ static GstBufferPool *activate(GstFusedPool *self) {
   return pool;
 }
 
+gboolean fused_pool_owns(const GstBuffer *buffer) {
+  return buffer->pool && G_OBJECT_TYPE(buffer->pool) == gst_fused_pool_get_type();
+}
+
 void fused_set_no_memory(GError **error, const FusedCaps *caps) {
   g_set_error(error, FUSION_ERROR, FUSION_ERROR_MEMORY,
               "Out of %s memory for a buffer of %zu bytes", caps->cuda ? "CUDA device" : "system",

@@ -21,4 +21,7 @@ GstBufferPool *fused_pool_new(const FusedCaps *caps, FusedDevice *device, FusedS
  * again by the time a parent meta returns its buffer, so the lender's pool can reuse it. */
 GstBufferPool *fused_shell_pool_new(void);
 
+/* Whether `buffer` is from one of those, whose buffers no other element ever fills. */
+gboolean fused_pool_owns(const GstBuffer *buffer);
+
 void fused_set_no_memory(GError **error, const FusedCaps *caps);

@@ -8,6 +8,17 @@ G_STATIC_ASSERT(sizeof(GstFusedStats) == 376);
 
 static const GstMetaInfo *infos[FUSED_N_RECORD_KINDS];
 
+/* Before 1.26 a field's name is looked up under a global lock; after, quarks are deprecated. */
+#if GST_CHECK_VERSION(1, 26, 0)
+#define GET_FIELD(structure) gst_structure_get_value(structure, GST_FUSED_RECORDS_FIELD)
+#define TAKE_FIELD(structure, value)                                                               \
+  gst_structure_take_value(structure, GST_FUSED_RECORDS_FIELD, value)
+#else
+static GQuark field;
+#define GET_FIELD(structure) gst_structure_id_get_value(structure, field)
+#define TAKE_FIELD(structure, value) gst_structure_id_take_value(structure, field, value)
+#endif
+
 GType fused_records_api(FusedRecordKind kind) {
   return infos[kind]->api;
 }
@@ -20,10 +31,13 @@ GBytes *fused_records_new(guint count, gsize record_size, gsize extra, gpointer 
   return g_bytes_new_take(header, size);
 }
 
+static GBytes *bytes_in(GstCustomMeta *meta) {
+  const GValue *value = GET_FIELD(gst_custom_meta_get_structure(meta));
+  return value && G_VALUE_TYPE(value) == G_TYPE_BYTES ? g_value_get_boxed(value) : NULL;
+}
+
 static GBytes *records_in(GstCustomMeta *meta, FusedRecordKind kind) {
-  const GValue *value =
-      gst_structure_get_value(gst_custom_meta_get_structure(meta), GST_FUSED_RECORDS_FIELD);
-  GBytes *records = value && G_VALUE_HOLDS(value, G_TYPE_BYTES) ? g_value_get_boxed(value) : NULL;
+  GBytes *records = bytes_in(meta);
   const GstFusedRecords *header = fused_records_header(records);
   const gsize record_size =
       kind == FUSED_GEOMETRY ? sizeof(GstFusedGeometry) : sizeof(GstFusedStats);
@@ -39,19 +53,21 @@ GBytes *fused_records_get(GstBuffer *buffer, FusedRecordKind kind) {
   return meta ? records_in((GstCustomMeta *)meta, kind) : NULL;
 }
 
-void fused_records_set(GstBuffer *buffer, FusedRecordKind kind, GBytes *records) {
+GstMeta *fused_records_set(GstBuffer *buffer, FusedRecordKind kind, GBytes *records) {
   GstMeta *meta = gst_buffer_get_meta(buffer, infos[kind]->api);
   if (!records) {
     if (meta)
       gst_buffer_remove_meta(buffer, meta);
-    return;
+    return NULL;
   }
   if (!meta)
     meta = gst_buffer_add_meta(buffer, infos[kind], NULL);
+  else if (bytes_in((GstCustomMeta *)meta) == records)
+    return meta;
   GValue value = G_VALUE_INIT;
   g_value_set_boxed(g_value_init(&value, G_TYPE_BYTES), records);
-  gst_structure_take_value(gst_custom_meta_get_structure((GstCustomMeta *)meta),
-                           GST_FUSED_RECORDS_FIELD, &value);
+  TAKE_FIELD(gst_custom_meta_get_structure((GstCustomMeta *)meta), &value);
+  return meta;
 }
 
 static gsize histogram_bytes(GBytes *stats) {
@@ -150,6 +166,9 @@ void fused_records_register(void) {
   static const char *positioned[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                      GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
   static const char *untagged[] = {NULL};
+#if !GST_CHECK_VERSION(1, 26, 0)
+  field = g_quark_from_static_string(GST_FUSED_RECORDS_FIELD);
+#endif
   infos[FUSED_GEOMETRY] =
       gst_meta_register_custom(GST_FUSED_GEOMETRY_META_NAME, positioned, transform_meta,
                                GINT_TO_POINTER(FUSED_GEOMETRY), NULL);

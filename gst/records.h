@@ -21,8 +21,8 @@ static inline const GstFusedGeometry *fused_geometry_at(GBytes *records, guint s
 
 /* Borrowed; NULL if the meta is missing or unreadable. */
 GBytes *fused_records_get(GstBuffer *buffer, FusedRecordKind kind);
-/* Adds the meta, replaces its records, or with NULL removes it. */
-void fused_records_set(GstBuffer *buffer, FusedRecordKind kind, GBytes *records);
+/* Adds the meta, replaces its records, or with NULL removes it. Returns the meta. */
+GstMeta *fused_records_set(GstBuffer *buffer, FusedRecordKind kind, GBytes *records);
 
 /* The records of `earlier`, which may be NULL, and then those of `later`. */
 GBytes *fused_stats_join(GBytes *earlier, GBytes *later);
