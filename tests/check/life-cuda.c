@@ -270,4 +270,28 @@ CUDA_TEST(a_deferred_frame_maps_to_a_device_pointer) {
   fail_unless_equals_int(value, 42);
 }
 
+CUDA_TEST(nvcodec_fills_our_input_and_reads_our_output) {
+  static const char *const formats[] = {"NV12", "I420", "P010_10LE", "RGBA", "RGB", "RGBP"};
+  g_autoptr(GstElementFactory) factory = gst_element_factory_find("cudadownload");
+  if (!factory)
+    SKIP_TEST("nvcodec is not installed");
+  for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Rig) rig =
+        rig_new(video_caps(formats[i], 64, 48),
+                "cudaupload ! " CUDA_VIDEO " ! fusedcropresize right=3 bottom=%d ! " CUDA_VIDEO
+                " ! cudadownload ! video/x-raw",
+                i % 2 ? 2 : 3);
+    for (int number = 0; number < 3; number++) {
+      rig_push_noise(rig, number);
+      g_autoptr(GstBuffer) input = frame_new_noise(rig->caps, NULL, number);
+      g_auto(Frame) whole = frame_map(input, rig->caps, GST_MAP_READ),
+                    part = rig_frame(rig, number);
+      for (int channel = 0; channel < part.channels; channel++)
+        for (int y = 0; y < part.channel[channel].height; y++)
+          for (int x = 0; x < part.channel[channel].width; x++)
+            fail_unless_near(frame_get(&part, channel, x, y), frame_get(&whole, channel, x, y), 0);
+    }
+  }
+}
+
 #endif

@@ -40,9 +40,11 @@ executable(
     'life-cuda.c',
     'life-links.c',
     'life-memory.c',
+    'life-metas.c',
     'life-support.c',
   ),
-  dependencies: test_support_dep,
+  c_args: gst_analytics_dep.found() ? ['-DHAVE_ANALYTICS'] : [],
+  dependencies: [test_support_dep, gst_analytics_dep],
 )
 suite += 'check tests/check/life'
 suite += 'python tests/check/fault-driver.py'
