@@ -95,19 +95,22 @@ typedef struct {
 
 /* A function of a window of each input, applied to every channel alike. The back ends find its
  * code by `name`: in kernels/cuda/stencils.cuh and kernels/cpu/stencils.c. */
+typedef struct FusionStencilNode FusionStencilNode;
 typedef struct {
   const char *name;
   FusionKind kind;
+  /* Turns finite bounds of its one input into its own, which may spare a clamp. May be NULL. */
+  void (*bound)(const FusionStencilNode *node, double *low, double *high);
 } FusionStencil;
 
 /* The window of output (x, y) has its top left at the inputs' (x, y), so the node is smaller than
  * its inputs by the window less one. Slot s uses set s % n_sets of the constants. */
-typedef struct {
+struct FusionStencilNode {
   const FusionStencil *function;
   int window_width, window_height;
   int n_constants, n_sets;
   const float *constants; /* [set][constant] */
-} FusionStencilNode;
+};
 
 typedef struct FusionNode FusionNode;
 struct FusionNode {

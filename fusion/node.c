@@ -140,6 +140,18 @@ static gboolean same_pad(const FusionNode *a, const FusionNode *b) {
   return SAME_FIELD(pad);
 }
 
+static void bound_stencil(FusionNode *node) {
+  bound_as_input(node);
+  for (int c = 0; c < node->channels; c++) {
+    if (node->stencil.function->bound && isfinite(node->high[c] - node->low[c])) {
+      node->stencil.function->bound(&node->stencil, &node->low[c], &node->high[c]);
+    } else {
+      node->low[c] = -INFINITY;
+      node->high[c] = INFINITY;
+    }
+  }
+}
+
 static gboolean same_stencil(const FusionNode *a, const FusionNode *b) {
   return a->stencil.function == b->stencil.function && a->stencil.constants == b->stencil.constants;
 }
@@ -155,7 +167,7 @@ static const struct {
     [FUSION_NODE_RESAMPLE] = {bound_resample, same_resample},
     [FUSION_NODE_BORDER] = {bound_border, same_border},
     [FUSION_NODE_PAD] = {bound_pad, same_pad},
-    [FUSION_NODE_STENCIL] = {bound_nothing, same_stencil},
+    [FUSION_NODE_STENCIL] = {bound_stencil, same_stencil},
 };
 
 void fusion_node_bound(FusionNode *node) {

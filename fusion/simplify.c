@@ -59,7 +59,7 @@ static gboolean substitute(const FusionNode *node, double limit, FusionNode *res
 }
 
 static gboolean stays_within(const FusionNode *node, double limit) {
-  const double slack = 1e-9 * limit;
+  const double slack = 1e-6 * limit; /* weights are floats */
   for (int c = 0; c < node->channels; c++) {
     double low, high;
     fusion_affine_bounds(node, c, &low, &high);

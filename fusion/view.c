@@ -109,7 +109,8 @@ const FusionBox *fusion_view_boxes(FusionBuilder *builder, const FusionView *vie
 /* One of the node's axes, and the result's axis that follows it. */
 typedef struct {
   FusionGridAxis have, want;
-  int have_size, want_size;
+  int have_size, want_size; /* in samples */
+  int have_pixels;
   gboolean same_grid; /* stored and wanted chroma are labelled alike, and nothing resizes */
 } AxisTask;
 
@@ -118,7 +119,7 @@ static gboolean starts_on_block(const AxisTask *task, const FusionAxis *pixels) 
   int first = (int)pixels->origin + task->have.parity, mask = (1 << task->have.shift) - 1;
   if (pixels->step > 0)
     return (first & mask) == 0;
-  return (first & mask) == mask || first >> task->have.shift == task->have_size - 1;
+  return (first & mask) == mask || (int)pixels->origin == task->have_pixels - 1;
 }
 
 /* From pixels to the samples of the two grids, with the step made positive. */
@@ -168,16 +169,15 @@ static FusionNode *build_move(FusionBuilder *builder, const FusionView *view, Fu
   return fusion_build(builder, &draft);
 }
 
-FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node,
-                              FusionGrid grid) {
+FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node, const FusionPicture *picture, FusionGrid grid) {
   gboolean turned = view->transpose;
   gboolean same_grid = !view->resizes && same_labels(&grid.x, &view->grid.x) &&
                        same_labels(&grid.y, &view->grid.y) &&
                        (!turned || grid.x.shift == grid.y.shift);
   AxisTask x = {grid.x, turned ? view->grid.y : view->grid.x, node->width,
-                turned ? view->height : view->width, same_grid};
+                turned ? view->height : view->width, picture->width, same_grid};
   AxisTask y = {grid.y, turned ? view->grid.x : view->grid.y, node->height,
-                turned ? view->width : view->height, same_grid};
+                turned ? view->width : view->height, picture->height, same_grid};
 
   FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, view->slots);
   gboolean only_shifts = TRUE, shrinks = FALSE;

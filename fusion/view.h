@@ -55,6 +55,5 @@ FusionView fusion_view_through(FusionBuilder *builder, const FusionView *view,
 /* Which of the result's samples show the per-slot `boxes` of the picture. The view only moves. */
 const FusionBox *fusion_view_boxes(FusionBuilder *builder, const FusionView *view,
                                    const FusionBox *boxes);
-/* The view of a node that holds the picture on `grid`. */
-FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node,
-                              FusionGrid grid);
+/* The view of a node that holds `picture` on `grid`. */
+FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node, const FusionPicture *picture, FusionGrid grid);

@@ -162,11 +162,11 @@ static gboolean is_aligned(const FusionImage *image, const FusionPicture *pictur
   return bits % 16 == 0;
 }
 
-/* Kernels count the bytes within a slot in 32 bits. */
+/* Kernels take strides in 32 bits. */
 static gboolean check_reach(const FusionImage *image, const FusionPicture *picture,
                             GError **error) {
   for (int p = 0; p < picture->format->planes; p++) {
-    if (image->stride[p] * (fusion_picture_rows(picture, p) + 1) > G_MAXUINT32 ||
+    if (image->stride[p] > G_MAXUINT32 ||
         (picture->slots > 1 && image->slot_stride[p] > G_MAXUINT32)) {
       g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
                   "with its strides the picture is over the limit of 2 GiB a buffer");

@@ -44,7 +44,8 @@ struct FusionPart {
   /* Settings, each of some classes only. */
   int offset[2];     /* of a fixed shift */
   double step[2];    /* the largest of any slot */
-  int taps[2];       /* likewise */
+  int taps[2]; /* likewise */
+  int runs[2]; /* taps that are unrolled together */
   int edge;          /* a FusionEdge, or -1 */
   gboolean from_cut; /* it reads what an earlier launch stored */
 
@@ -55,7 +56,8 @@ struct FusionPart {
 
   /* For the tile size being tried. */
   FusionExtent wanted;
-  int fill_patches, floats, table_floats[2];
+  FusionShape cells; /* the patches that fill the buffer */
+  int floats, table_floats[2];
   BufferParams layout;
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fusion/cuda/part.h"
+#include "fusion/taps.h"
 
 static const FusionAxis *axis_of(const FusionSampling *sampling, int axis) {
   return axis ? &sampling->y : &sampling->x;
@@ -31,7 +32,7 @@ gboolean fusion_resample_doubles(const FusionNode *node) {
   return TRUE;
 }
 
-/* One sample is spare, since the device counts taps in single precision. */
+/* With room for rounding, and for the whole pair that a doubling or a gather wants. */
 static int footprint(const FusionPart *part, int axis) {
   double span = (fusion_extent_size(&part->wanted, axis) - 1) * part->step[axis];
   return (int)MIN(ceil(span) + part->taps[axis] + 2, 1 << 20);
@@ -78,7 +79,9 @@ static int add_samplings(FusionLaunch *launch, const FusionNode *node) {
     params[s].from = node->resample.samplings[s].from;
     for (int i = 0; i < 2; i++) {
       const FusionAxis *axis = axis_of(&node->resample.samplings[s], i);
-      params[s].origin[i] = fixed_point(axis->origin);
+      FusionSupport support = fusion_taps_support(&node->resample, axis);
+ params[s].origin[i] = fixed_point(axis->origin - support.reach + 1);
+ params[s].length[i] = MIN(support.count, axis->last - axis->first + 1);
       params[s].step[i] = fixed_point(axis->step);
       params[s].first[i] = axis->first;
       params[s].last[i] = axis->last;
@@ -109,13 +112,15 @@ static FusionExtent spread_separable(FusionPart *part) {
   const int limits[] = {input->width, input->height};
   FusionExtent from = spread_clamped(part);
   int rows = fusion_extent_size(&part->wanted, 1), run = part->fill.width;
-  from.high[0] = fusion_round_up(from.high[0] + run - 1, run);
+  from.high[0] = fusion_round_up(from.high[0] + part->runs[0] - 1 + run - 1, run);
   part->layout.pitch = from.high[0] * part->node->channels;
   part->floats = (int)MIN((gint64)part->layout.pitch * rows, 1 << 24);
-  part->fill_patches = part->floats / (run * part->node->channels);
+  part->cells = (FusionShape){from.high[0] / run, rows};
   for (int axis = 0; axis < 2; axis++) {
-    gint64 entries = 1 + MIN(part->taps[axis] + 1, limits[axis]);
-    part->table_floats[axis] = (int)MIN(entries * fusion_extent_size(&part->wanted, axis), 1 << 24);
+    /* An odd size keeps the entries of a warp's threads in different banks. */
+    int size = (1 + fusion_round_up(MIN(part->taps[axis], limits[axis]), part->runs[axis])) | 1;
+    part->layout.entry_sizes[axis] = size;
+    part->table_floats[axis] = (int)MIN((gint64)size * fusion_extent_size(&part->wanted, axis), 1 << 24);
   }
   return from;
 }
@@ -124,10 +129,10 @@ static void emit_separable(FusionLaunch *launch, const FusionPart *part) {
   const FusionResampleNode *resample = &part->node->resample;
   int offset = fusion_launch_add(launch, &part->layout, sizeof part->layout);
   int table = add_samplings(launch, part->node);
-  int longest_run = part->inputs[0]->bulk == FUSION_TRIVIAL ? 6 : 1;
-  fusion_text_add(&launch->glue, "Separable<$, $, $, P$, Filter<$, $>, $, $>", offset, table,
+  
+  fusion_text_add(&launch->glue, "Separable<$, $, $, P$, Filter<$, $>, $, $, $>", offset, table,
                   part->buffer, part->inputs[0]->number, resample->method, resample->antialias,
-                  part->fill.width, longest_run);
+                  part->fill.width, part->runs[0], part->runs[1]);
 }
 
 const FusionPartClass fusion_part_separable = {spread_separable, emit_separable, TRUE};

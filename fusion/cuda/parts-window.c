@@ -87,7 +87,7 @@ static FusionExtent spread_stage(FusionPart *part) {
 
   width = fusion_round_up(MIN(width, part->node->width), part->fill.width);
   height = fusion_round_up(MIN(height, part->node->height), part->fill.height);
-  part->fill_patches = width / part->fill.width * (height / part->fill.height);
+  part->cells = (FusionShape){width / part->fill.width, height / part->fill.height};
   return fusion_extent_of_size(width, height);
 }
 

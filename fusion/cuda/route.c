@@ -6,6 +6,8 @@
 #include "fusion/node.h"
 #include "fusion/taps.h"
 
+enum { LONGEST_RUN = 6 };
+
 /* Users in one frame ask for rectangles a fixed distance apart, so they can share a buffer. */
 typedef struct {
   int frame;
@@ -155,7 +157,7 @@ static FusionPart *route_stencil(Finder *finder, const FusionNode *node, Use use
   FusionPart *part = add_part(finder, &fusion_part_stencil, node, inputs, node->n_inputs, 0);
   part->bulk = FUSION_HEAVY;
   if (width * height > 1)
-    part->patch = height > width ? (FusionShape){TUNE("VW", 4), TUNE("VH", 4)}
+    part->patch = height > width ? (FusionShape){TUNE("VW", 1), TUNE("VH", 8)}
                                  : (FusionShape){TUNE("SW", 4), TUNE("SH", 2)};
   FusionShape patch = patch_or(finder, part->patch, (FusionShape){1, 1});
   part->cost *= (double)(patch.width + width - 1) * (patch.height + height - 1) /
@@ -185,6 +187,19 @@ static const FusionPartClass *resample_class(const Finder *finder, const FusionN
   return finder->choices->unbuffered[node->id] ? &fusion_part_looped : &fusion_part_separable;
 }
 
+/* The fewest equal runs that cover the taps. Their zero weights meet samples past the window,
+ * which are only sure to be numbers where they do not come from a buffer. */
+static void choose_runs(const Finder *finder, FusionPart *part) {
+  const FusionPart *input = part->inputs[0];
+  int *run = &finder->choices->runs[part->node->id];
+  if (!*run) {
+    int taps = MAX(part->taps[0], part->taps[1]), count = (taps + LONGEST_RUN - 1) / LONGEST_RUN;
+    *run = MIN((taps + count - 1) / count, TUNE("RUN", 8));
+  }
+  part->runs[0] = input->level == 0 ? *run : 1;
+  part->runs[1] = input->level == 0 && input->bulk == FUSION_TRIVIAL ? *run : 1;
+}
+
 static FusionPart *route_resample(Finder *finder, const FusionNode *node, Use use) {
   FusionPart *input = input_in_new_frame(finder, node);
   if (input->bulk == FUSION_HEAVY)
@@ -205,6 +220,7 @@ static FusionPart *route_resample(Finder *finder, const FusionNode *node, Use us
   part->bulk = FUSION_HEAVY;
   part->patch = (FusionShape){TUNE("RW", 1), TUNE("RH", 4)};
   if (part->class == &fusion_part_separable) {
+ choose_runs(finder, part);
     part->fill = (FusionShape){
         channels == 1 && input->bulk == FUSION_TRIVIAL ? TUNE("R1", 8) : TUNE("R2", 4), 1};
     part->fill_cost =
@@ -212,7 +228,8 @@ static FusionPart *route_resample(Finder *finder, const FusionNode *node, Use us
     part->cost = taps[0] * (1.5 + 2 * channels);
     return part;
   }
-  part->cost = (double)taps[0] * taps[1] * (input->cost + 4) + 8;
+  part->patch = (FusionShape){TUNE("RW", 2), TUNE("RH", 2)};
+ part->cost = (double)taps[0] * taps[1] * (input->cost + 4) + 8;
   return part->class == &fusion_part_looped ? called(finder, part) : part;
 }
 
@@ -247,7 +264,10 @@ static FusionShape plain_patch(const FusionOutput *output, const FusionPart *roo
   int width = 4;
   while (2 * width <= widest && 2 * width * bytes <= 16)
     width *= 2;
-  return (FusionShape){TUNE("PW", width), TUNE("PH", 2) >> output->shift_y};
+  /* Bytes that are only summed up cost so little that loads must be many to keep memory busy. */
+  const FusionTallyFields sums = FUSION_TALLY_MIN | FUSION_TALLY_MAX | FUSION_TALLY_SUM | FUSION_TALLY_SQUARES;
+  gboolean only_sums = !output->write && root->class == &fusion_part_read && output->packing.bits == 8 && bytes <= 2 && !(output->tap.fields & ~sums);
+  return (FusionShape){TUNE("PW", width), TUNE("PH", only_sums ? 8 : 2) >> output->shift_y};
 }
 
 static void mark_last_uses(FusionRoute *route) {

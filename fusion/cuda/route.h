@@ -10,6 +10,7 @@
 typedef struct {
   gboolean *cut;          /* stored by a launch of its own */
   gboolean *unbuffered;   /* recomputed, however slow that is */
+  int *runs; /* of a resample's taps: set by the first route, and kept while it zooms */
   gboolean small_patches; /* allows tiles of a single pixel */
 } FusionChoices;
 

@@ -158,8 +158,9 @@ static void choose(const Search *search) {
   FusionChoices *choices = &schedule->choices;
   int n_nodes = search->graph->n_nodes;
   g_free(choices->cut);
-  choices->cut = g_new0(gboolean, 2 * (gsize)n_nodes);
+  choices->cut = g_new0(gboolean, 3 * (gsize)n_nodes);
   choices->unbuffered = choices->cut + n_nodes;
+ choices->runs = choices->unbuffered + n_nodes;
   choices->small_patches = FALSE;
   memset(schedule->tilings, 0, sizeof schedule->tilings);
   schedule->remark =

@@ -6,12 +6,13 @@
 #include "fusion/cuda/tune.h"
 
 enum {
-  LARGEST_LOG_SIDE = 8,
+  LARGEST_LOG_SIDE = 8, /* a tile is at most one patch a thread wide */
   RESIDENT_BLOCKS = 4,  /* on one multiprocessor, as far as registers usually allow */
   ISSUE_WIDTH = 4,      /* warp instructions a cycle on one multiprocessor */
   MEMORY_CYCLES = 700,  /* for a round of loads from device memory */
   DEPENDENT_CYCLES = 3, /* for each instruction of a warp that has nothing to overlap with */
   PATCH_INSTRUCTIONS = 25,
+ WEIGHT_INSTRUCTIONS = 8,
   LEVEL_INSTRUCTIONS = 70, /* that each warp spends on a buffer's rectangle and barriers */
 };
 
@@ -119,7 +120,8 @@ static int first_gap(const FusionRoute *route, int index, int start) {
 static int lay_out_shared(FusionRoute *route) {
   const int too_much = 1 << 26;
   route->scratch_offset = 0;
-  route->bins_offset = 2 * BLOCK_WARPS * fusion_pass_words(route->pass);
+  int words = fusion_pass_words(route->pass);
+ route->bins_offset = words ? 2 * MAX(BLOCK_WARPS * words, BLOCK_THREADS) : 0;
   int fixed = route->bins_offset + fusion_pass_bins(route->pass);
   if (!spread_wants(route))
     return too_much;
@@ -145,11 +147,13 @@ typedef struct {
   double latency; /* cycles of one block that runs alone */
 } Effort;
 
-static void add_loop(Effort *effort, int patches, FusionShape patch, double cost, gboolean loads) {
+/* As for_each_cell() shares out `cells`. */
+static void add_loop(Effort *effort, FusionShape cells, FusionShape patch, double cost, gboolean loads) {
   double instructions = PATCH_INSTRUCTIONS + cost * patch.width * patch.height;
-  effort->issued += ceil(patches / 32.0) * instructions;
-  effort->latency += ceil((double)patches / BLOCK_THREADS) *
-                     (DEPENDENT_CYCLES * instructions + (loads ? MEMORY_CYCLES : 0));
+  int rows_at_once = MAX(BLOCK_THREADS / cells.width, 1);
+  double rounds = ceil((double)cells.width / BLOCK_THREADS) * ceil((double)cells.height / rows_at_once);
+  effort->issued += (cells.width / 32.0 * cells.height + rounds / 2) * instructions;
+  effort->latency += rounds * (DEPENDENT_CYCLES * instructions + (loads ? MEMORY_CYCLES : 0));
 }
 
 static double estimate_cycles(const FusionRoute *route, const FusionDeviceInfo *device) {
@@ -158,12 +162,15 @@ static double estimate_cycles(const FusionRoute *route, const FusionDeviceInfo *
   for (int p = 0; p < route->n_parts; p++) {
     const FusionPart *part = route->parts[p];
     if (part->class->has_buffer)
-      add_loop(&effort, part->fill_patches, part->fill, part->fill_cost, part->level == 1);
+      add_loop(&effort, part->cells, part->fill, part->fill_cost, part->level == 1);
+    if (part->table_floats[0])
+      add_loop(&effort, (FusionShape){fusion_extent_size(&part->wanted, 0) + fusion_extent_size(&part->wanted, 1), 1},
+               (FusionShape){1, 1}, WEIGHT_INSTRUCTIONS * (5.0 + part->taps[0]), FALSE);
   }
   for (int o = 0; o < route->pass->n_outputs; o++) {
     FusionExtent extent = output_extent(route, o);
     FusionShape patch = route->patches[o];
-    add_loop(&effort, extent.high[0] / patch.width * (extent.high[1] / patch.height), patch,
+    add_loop(&effort, (FusionShape){extent.high[0] / patch.width, extent.high[1] / patch.height}, patch,
              route->roots[o]->cost + 2 * route->roots[o]->node->channels,
              route->roots[o]->level == 0);
   }
@@ -182,12 +189,20 @@ static void try_tile(FusionRoute *route, const FusionDeviceInfo *device, int log
   route->cycles = route->fits ? estimate_cycles(route, device) : INFINITY;
 }
 
+static int narrowest_log_patch(const FusionRoute *route) {
+  int log = LARGEST_LOG_SIDE;
+  for (int o = 0; o < route->pass->n_outputs; o++)
+    log = MIN(log, log_ceiling(route->patches[o].width));
+  return log;
+}
+
 /* With no buffers, each thread takes one patch, and a warp as long a row as there is. */
 static void tile_plainly(FusionRoute *route, const FusionDeviceInfo *device) {
   const int log_threads = log_ceiling(BLOCK_THREADS);
   int least_width = smallest_log_side(route, 0), least_height = smallest_log_side(route, 1);
   int log_columns = CLAMP(log_ceiling(route->pass->width) - least_width, 0, TUNE("LC", 5));
-  try_tile(route, device, least_width + log_columns, least_height + log_threads - log_columns);
+  log_columns = MIN(log_columns, LARGEST_LOG_SIDE + narrowest_log_patch(route) - least_width);
+ try_tile(route, device, least_width + log_columns, least_height + log_threads - log_columns);
 }
 
 static void search_tiles(FusionRoute *route, const FusionDeviceInfo *device) {

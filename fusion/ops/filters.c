@@ -210,10 +210,20 @@ static gboolean prepare_edge_laplace(const FusionFilter *settings, double full_s
   return TRUE;
 }
 
+static void bound_gradient(const FusionStencilNode *node, double *low, double *high) {
+  *high = (*high - *low) / 2;
+  *low = -*high;
+}
+
+static void bound_crossing(const FusionStencilNode *node, double *low, double *high) {
+  *low = 0;
+  *high = MAX(*high, 0);
+}
+
 static FusionNode *build_edge_laplace(FusionBuilder *builder, const FusionFilterPlan *plan,
                                       FusionNode *padded) {
-  static const FusionStencil gradient = {"laplace_gradient", FUSION_READ_BACK};
-  static const FusionStencil crossing = {"zero_crossing", FUSION_READ_BACK};
+  static const FusionStencil gradient = {"laplace_gradient", FUSION_READ_BACK, bound_gradient};
+  static const FusionStencil crossing = {"zero_crossing", FUSION_READ_BACK, bound_crossing};
   FusionStencilNode first = {&gradient, 3, 3, 1, 1, plan->constants},
                     second = {&crossing, 3, 3, 0, 1};
   return fusion_build_stencil(builder, &second, fusion_build_stencil(builder, &first, padded, NULL),

@@ -1,6 +1,20 @@
 #include "fusion/ops/stencils.h"
 
-static const FusionStencil convolve = {"convolve", FUSION_READ_BACK};
+static void bound_convolve(const FusionStencilNode *node, double *low, double *high) {
+  const double from = *low, to = *high;
+  const float *weight = node->constants;
+  for (int set = 0; set < node->n_sets; set++) {
+    double least = 0, most = 0;
+    for (int i = 0; i < node->n_constants; i++, weight++) {
+      least += *weight * (*weight > 0 ? from : to);
+      most += *weight * (*weight > 0 ? to : from);
+    }
+    *low = set ? MIN(*low, least) : least;
+    *high = set ? MAX(*high, most) : most;
+  }
+}
+
+static const FusionStencil convolve = {"convolve", FUSION_READ_BACK, bound_convolve};
 static const FusionStencil blend = {"blend", FUSION_TERNARY};
 
 FusionNode *fusion_build_convolve(FusionBuilder *builder, FusionNode *input, const float *weights,

@@ -69,8 +69,9 @@ struct Lattice {
   using Moved = Lattice<Modulus, phase + Distance>;
 };
 
-template <class LatticeX = Lattice<>, class LatticeY = Lattice<>>
+template <class LatticeX = Lattice<>, class LatticeY = Lattice<>, bool Inside = false>
 struct Position {
+  static constexpr bool inside = Inside;
   using X = LatticeX;
   using Y = LatticeY;
   int x, y, slot;
@@ -81,6 +82,9 @@ struct Position {
                                                                                     slot};
   }
 };
+
+// A single sample that is known to be in the picture.
+using InsidePosition = Position<Lattice<>, Lattice<>, true>;
 
 struct Rect {
   int x0, y0, x1, y1, slot;
@@ -120,13 +124,28 @@ struct Context {
   }
 };
 
-// Shares the cells of a grid among the block's threads.
+// Keeps a value in a register. The compiler would rather work it out again in every iteration.
+INLINE int held(int value) {
+#ifdef __CUDA_ARCH__
+  if (VARIANT & 64) return __shfl_sync(~0u, value, threadIdx.x % 32);
+  if (!(VARIANT & 128)) asm volatile("mov.b32 %0, %0;" : "+r"(value));
+#endif
+  return value;
+}
+
+// Shares the cells of a grid among the block's threads. A thread stays in its column, so that all
+// that depends on x alone is worked out once.
 template <class F>
 INLINE void for_each_cell(int columns, int rows, F body) {
-  const float per_column = __fdividef(1.0f, (float)columns);
-  _Pragma("unroll 1") for (int i = threadIdx.x; i < columns * rows; i += BLOCK_THREADS) {
-    const int row = (int)(((float)i + 0.5f) * per_column);
-    body(i - row * columns, row);
+  const int across = clamp(columns, 1, BLOCK_THREADS);
+  const float per_column = __fdividef(1.0f, (float)across);
+  const int top = held((int)(((float)threadIdx.x + 0.5f) * per_column));
+  const int down = held((int)((BLOCK_THREADS + 0.5f) * per_column));
+  const int left = held(top < down ? threadIdx.x - top * across : columns);
+  columns = held(columns);
+  rows = held(rows);
+  _Pragma("unroll 1") for (int column = left; column < columns; column += BLOCK_THREADS) {
+    _Pragma("unroll 1") for (int row = top; row < rows; row += down) body(column, row);
   }
 }
 

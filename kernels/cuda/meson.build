@@ -14,6 +14,7 @@ if have_cuda
         'stage.cuh',
         'taps.cuh',
         'resample.cuh',
+        'separable.cuh',
         'stencils.cuh',
         'stencil.cuh',
         'tap.cuh',

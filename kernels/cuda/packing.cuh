@@ -130,6 +130,10 @@ struct Run {
   }
 };
 
-INLINE char *slot_address(const PlaneParams &plane, int slot) {
+INLINE char *row_address(char *column, unsigned row, unsigned stride) {
+  return column + (Word)row * stride;
+}
+
+INLINE char *slot_address(const PlaneParams &plane, unsigned slot) {
   return reinterpret_cast<char *>(plane.data + (Word)slot * plane.slot_stride);
 }

@@ -52,10 +52,11 @@ typedef struct {
   float color[4];
 } BorderParams;
 
-/* Positions have 32 fractional bits: a float is off by a quarter of a code at the far edge. */
+/* Pixel i's first tap is the whole part of origin + i * step. These have 32 fractional bits, since
+ * a float would be off by a quarter of a code at the far edge. */
 typedef struct {
   long long origin[2], step[2];
-  unsigned short first[2], last[2];
+  unsigned short first[2], last[2], length[2]; /* the crop, and how many of its samples are taps */
   int from;
 } SamplingParams;
 
@@ -65,7 +66,7 @@ typedef struct {
 
 typedef struct {
   int offset, pitch, channel_pitch; /* of the buffer */
-  int tables[2];                    /* of a separable resample's weights */
+  int tables[2], entry_sizes[2];                    /* of a separable resample's weights */
   int width, height;                /* of the picture */
   int margins[2];                   /* how far past its edges it is continued */
 } BufferParams;

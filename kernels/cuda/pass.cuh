@@ -53,7 +53,7 @@ struct Pass {
       (Outputs::want(context, tile), ...);
       Buffers::prepare(context);
     }
-    (Outputs::run(context, tile, tallies), ...);
+    (Outputs::template run<LogWidth, LogHeight>(context, tile, tallies), ...);
   }
 
   // A block that measures takes many tiles, so that there is less to join.

@@ -7,7 +7,7 @@ struct Read {
   static constexpr bool has_codes = P::bits > 0;
 
   // Addresses are clamped, not tested, so that all of a patch's loads are in flight together.
-  template <int Plane, unsigned Fill, int W, int H, class At>
+  template <int Plane, unsigned Fill, bool Pairs, int W, int H, class At>
   static INLINE void read_plane(const ImageParams &image, At at, Patch<W, H, channels, unsigned> &out) {
     constexpr int pixel = P::pixel_bytes(Plane), bytes = W * pixel;
     constexpr int known = Aligned ? power_of_two_in(pixel) * lesser(At::X::modulus, LeftModulus) : P::size;
@@ -18,30 +18,39 @@ struct Read {
     constexpr int units = (shifts ? bytes + 3 : lead + bytes - 1) / unit + 1;
 
     const PlaneParams &plane = image.planes[Plane];
-    const char *base = slot_address(plane, at.slot);
+    char *base = slot_address(plane, at.slot);
     const int first = (image.left + at.x) * pixel;
     const int start = shifts ? first & ~3 : first - lead;
     const unsigned last = ((image.left + image.width) * pixel - 1) & -unit;
+    constexpr bool inside = At::inside && W * H == 1 && !shifts;
     EACH(j, H) {
-      const unsigned row = min((unsigned)(at.y + j), (unsigned)image.height - 1) * plane.stride;
+      const unsigned y = inside ? at.y : min((unsigned)(at.y + j), (unsigned)image.height - 1);
       Run<unit, units> run;
-      EACH(u, units) run.load(u, base + (row + min((unsigned)(start + u * unit), last)));
+      EACH(u, units) {
+        const unsigned byte = start + u * unit;
+        run.load(u, row_address(base + (inside ? byte : min(byte, last)), y, plane.stride));
+      }
       if constexpr (shifts) {
         EACH(u, units - 1) run.words[u] = __funnelshift_r(run.words[u], run.words[u + 1], first * 8);
       }
       EACH(i, W) EACH(c, channels) {
-        if (P::plane(c) == Plane)
-          out.v[j][i][c] = run.template get<P, Fill>(lead + i * pixel + P::byte_offset(c));
+        if (P::plane(c) == Plane && Pairs)
+ out.v[j][i][c] = __byte_perm(run.words[i * pixel / 4], 0, (i * pixel + P::byte_offset(c)) & 1 ? 0x4341 : 0x4240);
+ else if (P::plane(c) == Plane)
+ out.v[j][i][c] = run.template get<P, Fill>(lead + i * pixel + P::byte_offset(c));
       }
     }
   }
 
-  template <int W, int H, unsigned Fill = 0, class At>
+  // With Pairs, the first half of the pixels in each word holds two codes each, in 16 bits apiece.
+  static constexpr int pair_distance = P::bits == 8 && Aligned && LeftModulus >= 4 && P::pixel_bytes(P::plane(0)) <= 2 ? 2 / P::pixel_bytes(P::plane(0)) : 0;
+
+  template <int W, int H, unsigned Fill = 0, bool Pairs = false, class At>
   static INLINE Patch<W, H, channels, unsigned> codes(Context &context, At at) {
     Patch<W, H, channels, unsigned> out;
     repeat<4>([&](auto plane) {
       if constexpr (P::pixel_bytes(decltype(plane)::value) > 0)
-        read_plane<decltype(plane)::value, Fill>(context.params<ImageParams, Offset>(), at, out);
+        read_plane<decltype(plane)::value, Fill, Pairs>(context.params<ImageParams, Offset>(), at, out);
     });
     return out;
   }
@@ -59,7 +68,21 @@ struct Read {
     return out;
   }
 
-  static INLINE void want(Context &, Rect) {}
+  // Starts a tile, or its top left if it is large, on its way to the cache.
+  static INLINE void want(Context &context, Rect r) {
+#ifdef __CUDA_ARCH__
+    constexpr int line = 128, lines_a_row = 4;
+    const ImageParams &image = context.params<ImageParams, Offset>();
+    const int x0 = image.left + max(r.x0, 0), x1 = image.left + min(r.x1, image.width);
+    const int y = max(r.y0, 0) + threadIdx.x / lines_a_row;
+    EACH(p, 4) {
+      const PlaneParams &plane = image.planes[p];
+      const int start = x0 * P::pixel_bytes(p) + threadIdx.x % lines_a_row * line;
+      if (!(VARIANT & 2) && P::pixel_bytes(p) && y < min(r.y1, image.height) && start < x1 * P::pixel_bytes(p))
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(row_address(slot_address(plane, r.slot) + start, y, plane.stride)));
+    }
+#endif
+  }
 };
 
 template <class In>

@@ -9,6 +9,24 @@ INLINE Word combine(int kind, Word a, Word b) {
   return kind == ADD_WHOLE ? a + b : max(a, b);
 }
 
+INLINE void publish(Word *place, Word word) {
+#ifdef __CUDA_ARCH__
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(place), "l"(word) : "memory");
+#else
+  *place = word;
+#endif
+}
+
+INLINE void observe_if_missing(const Word *place, Word &word) {
+  if (word != NOT_YET)
+    return;
+#ifdef __CUDA_ARCH__
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(place) : "memory");
+#else
+  word = *static_cast<const volatile Word *>(place);
+#endif
+}
+
 INLINE Word across_warp(int kind, Word word) {
 #if __CUDA_ARCH__ >= 800
   if (kind == GREATER_KEY)
@@ -34,36 +52,41 @@ struct Reduction {
     return found;
   }
 
-  // Stores the block's total of each word, `stride` apart.
-  static INLINE void across_block(const Word *mine, Word *scratch, volatile Word *totals, unsigned stride) {
-    EACH(i, words) {
-      const Word total = across_warp(kind(i), mine[i]);
-      if (threadIdx.x % 32 == 0)
-        scratch[threadIdx.x / 32 * words + i] = total;
-    }
+  // Stores the total of each word, from `Rows` rows of them in shared memory.
+  template <int Rows>
+  static INLINE void add_rows(const Word *rows, Word *totals) {
     __syncthreads();
     for (int i = threadIdx.x; i < words; i += BLOCK_THREADS) {
       const int how = kind(i);
-      Word total = scratch[i];
-      EACH(warp, BLOCK_WARPS - 1) total = combine(how, total, scratch[(warp + 1) * words + i]);
-      totals[i * stride] = total;
+      Word total = rows[i];
+      EACH(row, Rows - 1) total = combine(how, total, rows[(row + 1) * words + i]);
+      publish(totals + i, total);
     }
   }
 
   // Each word is its own flag, which spares every block a fence and a counter. The block that
   // waits was started after all that it waits for, so they do not wait for it.
-  static INLINE void collect(volatile Word *partials, unsigned blocks, Word *sum) {
-    EACH(i, words) sum[i] = 0;
-    _Pragma("unroll 1") for (unsigned block = threadIdx.x; block < blocks; block += BLOCK_THREADS) {
-      Word seen[words];
-      for (bool complete = false; !complete;) {
-        complete = true;
-        EACH(i, words) complete &= (seen[i] = partials[i * blocks + block]) != NOT_YET;
+  static constexpr int groups = greater(BLOCK_THREADS / greater(words, 1), 1);
+  static INLINE void collect(Word *partials, int blocks, Word *rows) {
+    constexpr int in_flight = 20, stride = groups * words;
+    _Pragma("unroll 1") for (int first = threadIdx.x; first < stride; first += BLOCK_THREADS) {
+      const int how = kind(first % words);
+      Word sum = 0;
+      _Pragma("unroll 1") for (int next = first; next < blocks * words; next += in_flight * stride) {
+        Word seen[in_flight];
+        EACH(k, in_flight) seen[k] = next + k * stride < blocks * words ? NOT_YET : 0;
+        for (bool missing = true; missing;) {
+          missing = false;
+          EACH(k, in_flight) observe_if_missing(partials + next + k * stride, seen[k]);
+          EACH(k, in_flight) missing |= seen[k] == NOT_YET;
+        }
+        EACH(k, in_flight) {
+          sum = combine(how, sum, seen[k]);
+          if (next + k * stride < blocks * words)
+            partials[next + k * stride] = NOT_YET;
+        }
       }
-      EACH(i, words) {
-        sum[i] = combine(kind(i), sum[i], seen[i]);
-        partials[i * blocks + block] = NOT_YET;
-      }
+      rows[first] = sum;
     }
   }
 
@@ -101,13 +124,22 @@ struct Reduction {
     Word mine[words];
     int place = 0;
     ((taps.list(mine + place), place += Taps::words), ...);
-    across_block(mine, scratch, partials + block, blocks);
-    if (block != blocks - 1)
+ if (VARIANT & 8) { Word x = 0; EACH(i, words) x ^= mine[i]; if (x == 0x123456789) *partials = 1; return; }
+    Word *results = reinterpret_cast<Word *>(global.results) + pass.results + slot * words;
+    EACH(i, words) {
+      const Word total = across_warp(kind(i), mine[i]);
+      if (threadIdx.x % 32 == 0)
+        scratch[threadIdx.x / 32 * words + i] = total;
+    }
+    add_rows<BLOCK_WARPS>(scratch, blocks == 1 ? results : partials + block * words);
+    if (block != blocks - 1 || VARIANT & 4)
       return;
-
-    __syncthreads();
-    collect(partials, blocks, mine);
-    across_block(mine, scratch, reinterpret_cast<Word *>(global.results) + pass.results + slot * words, 1);
+    if (blocks > 1) {
+      __syncthreads();
+      collect(partials, blocks, scratch);
+      add_rows<groups>(scratch, results);
+    }
+    
     if constexpr (has_bins) {
       __threadfence();
       (for_each_bin<Taps>(context, slot, [](unsigned, unsigned *total, unsigned *result) { *result = atomicExch(total, 0u); }), ...);

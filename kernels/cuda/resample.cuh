@@ -1,4 +1,4 @@
-// ReadBacks that resample: three that recompute their input at each tap, and one with a buffer.
+// ReadBacks that resample by recomputing their input at each tap.
 
 // One axis of a doubling. Pixel i lies at origin + (Quarters + i * (Halves ? 2 : 4)) / 4, where the
 // origin is a multiple of 4.
@@ -91,10 +91,9 @@ struct Gathered {
   };
 
   static INLINE Pair pair(const SamplingParams &s, int axis, int index, float total) {
-    const Centre centre = centre_of(s, axis, index);
-    const int low = centre.whole + (MethodKind == NEAREST && centre.fraction >= 0.5f);
-    return {{clamp(low, s.first[axis], s.last[axis]), clamp(low + 1, s.first[axis], s.last[axis])},
-            {total - total * centre.fraction, total * centre.fraction}};
+    const FirstTap tap = first_tap(s, axis, index);
+    return {{clamp(tap.index, s.first[axis], s.last[axis]), clamp(tap.index + (tap.fraction > 0), s.first[axis], s.last[axis])},
+            {total - total * tap.fraction, total * tap.fraction}};
   }
 
   template <int W, int H, class At>
@@ -105,10 +104,10 @@ struct Gathered {
       const Pair x = pair(s, 0, at.x + i, Unscaled<In>::first_factor);
       const Pair y = pair(s, 1, at.y + j, Unscaled<In>::second_factor);
       if constexpr (MethodKind == NEAREST) {
-        out.put(i, j, In::template at<1, 1>(context, Position<>{x.index[0], y.index[0], s.from}));
+        out.put(i, j, In::template at<1, 1>(context, InsidePosition{x.index[0], y.index[0], s.from}));
       } else {
         Patch<2, 2, channels> in;
-        EACH(v, 2) EACH(u, 2) in.put(u, v, Unscaled<In>::template at<1, 1>(context, Position<>{x.index[u], y.index[v], s.from}));
+        EACH(v, 2) EACH(u, 2) in.put(u, v, Unscaled<In>::template at<1, 1>(context, InsidePosition{x.index[u], y.index[v], s.from}));
         EACH(c, channels) {
           const float above = fmaf(x.weight[1], in.v[0][1][c], x.weight[0] * in.v[0][0][c]);
           const float below = fmaf(x.weight[1], in.v[1][1][c], x.weight[0] * in.v[1][0][c]);
@@ -133,21 +132,19 @@ struct Looped {
 
   // The weighted mean of sample(i) along one axis.
   template <class Sampler>
-  static INLINE Patch<1, 1, channels> mean(const F &filter, int index, Sampler sample) {
-    const Centre centre = centre_of(filter.sampling, filter.axis, index);
-    int tap = F::drops ? filter.window(index) : filter.start(centre);
-    const int end = tap + (F::drops ? filter.length() : filter.count);
-    const int nearest = clamp(centre.whole, filter.first, filter.last);
+  static INLINE Patch<1, 1, channels> mean(const F &filter, Sampler sample) {
+    int tap = F::drops ? filter.window : filter.tap.index;
+    const int end = tap + (F::drops ? filter.length : 2 * F::lobes);
     Patch<1, 1, channels> sum = {};
     float total = 0;
     // One more round takes the nearest sample, if no tap had any weight.
-    _Pragma("unroll 1") for (; tap < end || total < 1e-6f; tap++) {
+    _Pragma("unroll 1") for (; tap < end || total < F::negligible; tap++) {
       if (tap == end) {
         sum = {};
         total = 0;
       }
-      const float weight = tap < end ? filter.weight(centre, tap) : 1.0f;
-      const auto value = sample(tap < end ? clamp(tap, filter.first, filter.last) : nearest);
+      const float weight = tap < end ? filter.weight(filter.offset(tap)) : 1.0f;
+      const auto value = sample(tap < end ? clamp(tap, filter.first, filter.last) : filter.nearest_end());
       EACH(c, channels) sum.v[0][0][c] = fmaf(weight, value.v[0][0][c], sum.v[0][0][c]);
       total += weight;
     }
@@ -159,123 +156,11 @@ struct Looped {
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     static_assert(W * H == 1, "it is large, so it is always Called");
     const SamplingParams &s = context.table<SamplingParams, Table>()[at.slot];
-    const F across(s, 0), down(s, 1);
-    return mean(down, at.y, [&](int y) {
-      return mean(across, at.x, [&](int x) { return In::template at<1, 1>(context, Position<>{x, y, s.from}); });
+    const F across(s, 0, at.x), down(s, 1, at.y);
+    return mean(down, [&](int y) {
+      return mean(across, [&](int x) { return In::template at<1, 1>(context, InsidePosition{x, y, s.from}); });
     });
   }
 
   static INLINE void want(Context &, Rect) {}
-};
-
-// Calls body(Int<N>(), first) on runs of up to Longest taps, so that a run's loads overlap.
-template <int Longest, class Body>
-INLINE void for_tap_runs(int count, Body body) {
-  constexpr int usual = lesser(Longest, 4);
-  int done = 0;
-  _Pragma("unroll 1") for (; count - done > (Longest > 1 ? Longest : 0); done += usual) body(Int<usual>(), done);
-  if constexpr (Longest > 1) {
-    repeat<Longest>([&](auto n) {
-      if (count - done == decltype(n)::value + 1)
-        body(Int<decltype(n)::value + 1>(), done);
-    });
-  }
-}
-
-// Any filter in two steps. The block filters down the columns into its buffer, straight from the
-// input, Run pixels a thread; at() then filters along the rows.
-template <int Offset, int Table, int Buffer, class In, class F, int RunWidth, int LongestRun>
-struct Separable {
-  static constexpr int channels = In::channels;
-  static constexpr bool weighs = true;
-  static constexpr int unit = power_of_two_in(channels);
-
-  static INLINE const SamplingParams &sampling(const Context &context) {
-    return context.table<SamplingParams, Table>()[context.rects[Buffer].slot];
-  }
-
-  // For each pixel along an axis, where its window starts; then one such row for each tap's weight.
-  static INLINE float *table(const Context &context, int axis) {
-    return shared_floats(context.params<BufferParams, Offset>().tables[axis]);
-  }
-
-  static INLINE Rect source(const Context &context) {
-    Rect r = footprint<F>(sampling(context), context.rects[Buffer]);
-    r.x0 &= -RunWidth;
-    r.x1 = (r.x1 + RunWidth - 1) & -RunWidth;
-    return r;
-  }
-
-  static INLINE void want(Context &context, Rect rect) {
-    context.add_want<Buffer>(rect);
-  }
-
-  static INLINE void spread(Context &context) {
-    if (!context.rects[Buffer].empty())
-      In::want(context, source(context));
-  }
-
-  static INLINE void weigh(Context &context) {
-    const Rect r = context.rects[Buffer];
-    if (r.empty())
-      return;
-    const int width = r.x1 - r.x0, height = r.y1 - r.y0, left = source(context).x0;
-    // Neighbouring buffers start on different warps.
-    const int thread = (threadIdx.x + Buffer * (BLOCK_THREADS / 2)) % BLOCK_THREADS;
-    _Pragma("unroll 1") for (int i = thread; i < width + height; i += BLOCK_THREADS) {
-      const int axis = i >= width, place = axis ? i - width : i, stride = axis ? height : width;
-      const F filter(sampling(context), axis);
-      const int index = (axis ? r.y0 : r.x0) + place, window = filter.window(index);
-      float *entry = table(context, axis) + place;
-      *entry = __int_as_float(axis ? window : (window - left) * channels);
-      filter.weigh(index, window, entry + stride, stride, axis ? Unscaled<In>::first_factor : Unscaled<In>::second_factor);
-    }
-  }
-
-  static INLINE void fill(Context &context) {
-    const BufferParams &buffer = context.params<BufferParams, Offset>();
-    const Rect r = context.rects[Buffer];
-    if (r.empty())
-      return;
-    const Rect from = source(context);
-    const int height = r.y1 - r.y0, taps = F(sampling(context), 1).length();
-    for_each_cell((unsigned)(from.x1 - from.x0) / RunWidth, height, [&](int column, int row) {
-      const float *entry = table(context, 1) + row;
-      const int top = __float_as_int(*entry);
-      Vector<float, 4> sums[RunWidth * channels / 4] = {};
-      for_tap_runs<LongestRun>(taps, [&](auto n, int first) {
-        const Position<Lattice<RunWidth>> at = {from.x0 + column * RunWidth, top + first, from.slot};
-        const auto in = Unscaled<In>::template at<RunWidth, decltype(n)::value>(context, at);
-        EACH(k, decltype(n)::value) {
-          const float weight = entry[(first + k + 1) * height];
-          EACH(i, RunWidth * channels) sums[i / 4].v[i % 4] = fmaf(weight, in.v[k][i / channels][i % channels], sums[i / 4].v[i % 4]);
-        }
-      });
-      float *cells = shared_floats(buffer.offset + row * buffer.pitch + column * RunWidth * channels);
-      EACH(u, RunWidth * channels / 4) reinterpret_cast<Vector<float, 4> *>(cells)[u] = sums[u];
-    });
-  }
-
-  template <int W, int H, class At>
-  static INLINE Patch<W, H, channels> at(Context &context, At at) {
-    const BufferParams &buffer = context.params<BufferParams, Offset>();
-    const Rect r = context.rects[Buffer];
-    const int width = r.x1 - r.x0, taps = F(sampling(context), 0).length();
-    const float *entries = table(context, 0) + (at.x - r.x0);
-    const float *top = shared_floats(buffer.offset + (at.y - r.y0) * buffer.pitch);
-    Patch<W, H, channels> out = {};
-    for_tap_runs<W * H <= 4 ? LongestRun : 1>(taps, [&](auto n, int first) {
-      EACH(i, W) {
-        const float *window = top + __float_as_int(entries[i]) + first * channels;
-        EACH(k, decltype(n)::value) {
-          const float weight = entries[(first + k + 1) * width + i];
-          EACH(j, H) EACH(u, channels / unit) {
-            const auto in = reinterpret_cast<const Vector<float, unit> *>(window + j * buffer.pitch + k * channels)[u];
-            EACH(c, unit) out.v[j][i][u * unit + c] = fmaf(weight, in.v[c], out.v[j][i][u * unit + c]);
-          }
-        }
-      }
-    });
-    return out;
-  }
 };

@@ -38,12 +38,14 @@ STENCIL(laplace_gradient) {
   // One of the two is never negative, so the centre need not be among the extremes.
   const float gradient = fmaxf(highest - centre, centre - lowest);
   const float laplacian = fmaf(-9.0f, centre, column(0) + column(1) + column(2));
-  return gradient * (laplacian < constants[0] ? -0.5f : 0.5f);
+  // Adding 0 turns -0 into 0, for the step that looks at signs.
+  return fmaf(gradient, laplacian < constants[0] ? -0.5f : 0.5f, 0.0f);
 }
 
 STENCIL(zero_crossing) {
-  const auto signs = [&](int x) { return fminf(fminf(in(x, 0), in(x, 1)), in(x, 2)); };
-  return fminf(fminf(signs(0), signs(1)), signs(2)) < 0 ? fmaxf(in(1, 1), 0.0f) : 0.0f;
+  const auto bits = [&](int x, int y) { return __float_as_int(in(x, y)); };
+  const auto signs = [&](int x) { return bits(x, 0) | bits(x, 1) | bits(x, 2); };
+  return (signs(0) | signs(1) | signs(2)) < 0 ? fmaxf(in(1, 1), 0.0f) : 0.0f;
 }
 
 } // namespace stencils

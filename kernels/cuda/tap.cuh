@@ -105,6 +105,30 @@ struct Tap {
     }
   }
 
+  static constexpr bool takes_pairs = Bits == 8 && Words < 1 << WORD_NONZERO && !Locates && !Histogram;
+
+  // Two codes an instruction. The patch is whole, and is as Read::codes gives it with Pairs.
+  template <int Distance, int W, int H>
+  INLINE void add_pairs(const Patch<W, H, Channels, unsigned> &patch) {
+    EACH(c, Channels) {
+      unsigned least = ~0u, greatest = 0, sums = 0, squares = 0;
+      EACH(j, H) EACH(i, W) {
+        if (i / Distance % 2)
+          continue;
+        const unsigned pair = patch.v[j][i][c];
+        least = __vminu2(least, pair);
+        greatest = __vmaxu2(greatest, pair);
+        sums += pair;
+        squares = __dp4a(pair, pair, squares);
+      }
+      Channel &tally = channels[c];
+      tally.least_code = min(tally.least_code, min(least & 0xffff, least >> 16));
+      tally.greatest_code = max(tally.greatest_code, max(greatest & 0xffff, greatest >> 16));
+      tally.whole_sum += (sums & 0xffff) + (sums >> 16);
+      tally.whole_squares += squares;
+    }
+  }
+
   static INLINE Word extreme(const Channel &tally, bool greatest) {
     if (Locates)
       return tally.located[greatest];

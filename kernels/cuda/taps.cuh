@@ -2,51 +2,65 @@
 
 enum Method { NEAREST, BILINEAR, BICUBIC, LANCZOS, AREA };
 
-struct Centre {
-  int whole;
+// A pixel's first tap, and how far its filter has slid past that.
+struct FirstTap {
+  int index;
   float fraction;
 };
 
-INLINE Centre centre_of(const SamplingParams &sampling, int axis, int index) {
-  const long long position = sampling.origin[axis] + sampling.step[axis] * index;
+INLINE FirstTap first_tap(const SamplingParams &sampling, int axis, int pixel) {
+  const long long position = sampling.origin[axis] + sampling.step[axis] * pixel;
   return {(int)(position >> 32), __uint_as_float((unsigned)position >> 9 | 0x3f800000) - 1.0f};
 }
 
+// The start of a pixel's window: `length` samples within the crop that hold all of its taps.
+INLINE int window_start(const SamplingParams &sampling, int axis, int pixel) {
+  return clamp(first_tap(sampling, axis, pixel).index, sampling.first[axis],
+               sampling.last[axis] + 1 - sampling.length[axis]);
+}
+
+// Calls body(first) for each run of taps. The last run may reach past `count`.
+template <int Run, class Body>
+INLINE void in_runs(int count, Body body) {
+  int done = 0;
+  _Pragma("unroll 1") do {
+    body(done);
+  } while ((done += Run) < count);
+}
+
+// The weights of one pixel along one axis.
 template <int MethodKind, bool Antialias>
 struct Filter {
   // Taps outside the crop are dropped; otherwise they repeat its edge.
   static constexpr bool drops = Antialias || MethodKind == AREA;
   static constexpr int lobes = MethodKind == LANCZOS ? (Antialias ? 3 : 4) : MethodKind == BICUBIC ? 2 : 1;
+  // Under this total no tap has any weight, and the nearest sample stands in.
+  static constexpr float negligible = 1e-6f;
 
-  const SamplingParams &sampling;
-  const int axis, first, last;
+  FirstTap tap;
+  int first, last, window, length;
   float reach, narrowing;
-  int count; // of taps, before the crop limits them
 
-  INLINE Filter(const SamplingParams &sampling, int axis)
-      : sampling(sampling), axis(axis), first(sampling.first[axis]), last(sampling.last[axis]) {
-    const float step = (float)sampling.step[axis] * 0x1p-32f;
+  INLINE Filter(const SamplingParams &s, int axis, int pixel)
+      : tap(first_tap(s, axis, pixel)), first(s.first[axis]), last(s.last[axis]),
+        window(window_start(s, axis, pixel)), length(s.length[axis]) {
+    const float step = (float)s.step[axis] * 0x1p-32f;
     const float widening = Antialias ? fmaxf(step, 1.0f) : 1.0f;
-    reach = MethodKind == NEAREST ? 0.5f : MethodKind == AREA ? (step + 1.0f) / 2 : lobes * widening;
+    reach = MethodKind == AREA ? (step + 1.0f) / 2 : lobes * widening;
     narrowing = __fdividef(1.0f, MethodKind == AREA ? fminf(fmaxf(step, 0x1p-20f), 1.0f) : widening);
-    count = (int)ceilf(2 * reach);
   }
 
-  INLINE int start(Centre centre) const {
-    return centre.whole + (int)floorf(centre.fraction - reach) + 1;
+  // From the pixel's centre to a sample.
+  INLINE float offset(int sample) const {
+    return (float)(sample - tap.index + 1) - reach - tap.fraction;
   }
 
-  // The window: `length` samples within the crop that hold all of a pixel's taps.
-  INLINE int length() const {
-    return min(count, last - first + 1);
-  }
-  INLINE int window(int index) const {
-    return clamp(start(centre_of(sampling, axis, index)), first, last + 1 - length());
+  INLINE int nearest_end() const {
+    return offset(window) > 0 ? window : window + length - 1;
   }
 
-  INLINE float weight(Centre centre, int tap) const {
-    const float distance = fabsf((float)(tap - centre.whole) - centre.fraction);
-    const float x = distance * narrowing;
+  INLINE float weight(float offset) const {
+    const float x = fabsf(offset) * narrowing;
     if constexpr (MethodKind == BILINEAR) {
       return __saturatef(1.0f - x);
     } else if constexpr (MethodKind == BICUBIC) {
@@ -55,36 +69,27 @@ struct Filter {
     } else if constexpr (MethodKind == LANCZOS) {
       constexpr float scale = lobes / 9.8696044f;
       return x < 1e-4f ? 1.0f : x < lobes ? __fdividef(scale * sinpif(x) * sinpif(x * (1.0f / lobes)), x * x) : 0.0f;
-    } else if constexpr (MethodKind == AREA) {
-      return __saturatef((reach - distance) * narrowing);
     } else {
-      return 1.0f;
+      return __saturatef((reach - fabsf(offset)) * narrowing);
     }
   }
 
-  // Writes the weights of pixel `index`'s window, `stride` apart, adding up to `total`.
-  INLINE void weigh(int index, int window, float *weights, int stride, float total) const {
-    const Centre centre = centre_of(sampling, axis, index);
-    const int n = length();
+  // Writes the window's weights, adding up to `total`, and zeros up to a whole number of runs.
+  template <int Run>
+  INLINE void weigh(float *weights, float total) const {
     float sum = 0;
-    _Pragma("unroll 1") for (int k = 0; k < n; k++) sum += weights[k * stride] = drops ? weight(centre, window + k) : 0.0f;
-    if constexpr (!drops) {
-      _Pragma("unroll 1") for (int tap = start(centre), end = tap + count; tap < end; tap++) {
-        const float w = weight(centre, tap);
-        weights[(clamp(tap, first, last) - window) * stride] += w;
-        sum += w;
-      }
+    in_runs<Run>(length, [&](int done) {
+      const float start = offset(window + done);
+      EACH(k, Run) sum += weights[done + k] = drops && done + k < length ? weight(start + k) : 0.0f;
+    });
+    _Pragma("unroll 1") for (int k = 0; !drops && k < 2 * lobes; k++) {
+      const float w = weight(offset(tap.index + k));
+      weights[clamp(tap.index + k, first, last) - window] += w;
+      sum += w;
     }
-    const float scale = sum < 1e-6f ? 0.0f : __fdividef(total, sum);
-    _Pragma("unroll 1") for (int k = 0; k < n; k++) weights[k * stride] *= scale;
-    if (sum < 1e-6f)
-      weights[(centre.whole < window ? 0 : n - 1) * stride] = total;
+    const float scale = sum < negligible ? 0.0f : __fdividef(total, sum);
+    in_runs<Run>(length, [&](int done) { EACH(k, Run) weights[done + k] *= scale; });
+    if (sum < negligible)
+      weights[nearest_end() - window] = total;
   }
 };
-
-// The input that the pixels of `r` read.
-template <class F>
-INLINE Rect footprint(const SamplingParams &sampling, Rect r) {
-  const F x(sampling, 0), y(sampling, 1);
-  return {x.window(r.x0), y.window(r.y0), x.window(r.x1 - 1) + x.length(), y.window(r.y1 - 1) + y.length(), sampling.from};
-}

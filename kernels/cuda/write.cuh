@@ -37,7 +37,7 @@ struct Output {
     constexpr int unit = packs ? lesser(power_of_two_in(W * pixel), 16) : P::size;
     const PlaneParams &plane = image.planes[Plane];
     EACH(j, H) {
-      char *row = slot_address(plane, at.slot) + ((at.y + j) * plane.stride + at.x * pixel);
+      char *row = row_address(slot_address(plane, at.slot) + (unsigned)(at.x * pixel), at.y + j, plane.stride);
       Run<unit, W * pixel / unit> run = {};
       EACH(i, W) EACH(c, P::count) {
         if (P::plane(c) != Plane)
@@ -83,20 +83,50 @@ struct Output {
     return n > 1 ? 1 + log2(n / 2) : 0;
   }
 
-  static INLINE void run(Context &context, Tile tile, Tally &tally) {
+  static constexpr bool takes_pairs() {
+    if constexpr (!Writes && W >= 4 && gives_codes<In> && Tally::takes_pairs)
+      return In::pair_distance > 0;
+    return false;
+  }
+
+  static INLINE void run_patch(Context &context, At at, Tally &tally) {
     const ImageParams &image = context.params<ImageParams, Offset>();
-    const int log_columns = tile.log_width - Int<ShiftX + log2(W)>::value;
-    const unsigned patches = 1u << (log_columns + tile.log_height - Int<ShiftY + log2(H)>::value);
-    _Pragma("unroll 1") for (unsigned first = 0; first < patches; first += BLOCK_THREADS) {
-      const int i = first + threadIdx.x;
-      const At at = {(tile.x >> ShiftX) + (i & ((1 << log_columns) - 1)) * W, (tile.y >> ShiftY) + (i >> log_columns) * H, tile.slot};
-      if (i >= patches || at.x >= image.width || at.y >= image.height)
-        continue;
+    const bool whole = at.x + W <= image.width && at.y + H <= image.height;
+    if constexpr (takes_pairs()) {
+      using Row = Output<Offset, In, P, Writes, Aligned, Tally, W, 1, ShiftX, ShiftY>;
+      if (whole)
+        tally.template add_pairs<In::pair_distance>(In::template codes<W, H, 0, true>(context, at));
+      _Pragma("unroll 1") for (int j = 0; !whole && j < H && at.y + j < image.height; j++) {
+        const typename Row::At row = {at.x, at.y + j, at.slot};
+        if (at.x + W <= image.width)
+          tally.template add_pairs<In::pair_distance>(In::template codes<W, 1, 0, true>(context, row));
+        else
+          Row::template consume<false>(context, Row::rounded(context, row), row, tally);
+      }
+    } else {
       const Codes codes = rounded(context, at);
-      if (at.x + W <= image.width && at.y + H <= image.height)
+      if (whole)
         consume<true>(context, codes, at, tally);
       else
         consume<false>(context, codes, at, tally);
+    }
+  }
+
+  // A tile is at most a block of patches wide. The logs are its size, if that is fixed.
+  template <int LogWidth, int LogHeight>
+  static INLINE void run(Context &context, Tile tile, Tally &tally) {
+    constexpr bool once = LogWidth >= 0 && LogWidth + LogHeight - ShiftX - ShiftY <= log2(BLOCK_THREADS * W * H);
+    const ImageParams &image = context.params<ImageParams, Offset>();
+    const int log_columns = tile.log_width - Int<ShiftX + log2(W)>::value;
+    
+    const int left = threadIdx.x & ((1 << log_columns) - 1), down = BLOCK_THREADS >> log_columns;
+    const int x = (tile.x >> ShiftX) + left * W, top = tile.y >> ShiftY;
+    const int bottom = min(top + (1 << (tile.log_height - ShiftY)), image.height);
+    int y = top + (threadIdx.x >> log_columns) * H;
+    _Pragma("unroll 1") for (; x < image.width && y < bottom; y += down * H) {
+      run_patch(context, {x, y, tile.slot}, tally);
+      if (once)
+        break;
     }
   }
 };

@@ -18,6 +18,7 @@ static const KernelKind kernel_kinds[] = {
   {"subsample", "BGRx w=131 h=67 ! convert NV12", "Separable<", 1},
   {"turn", "RGBA w=70 h=45 ! resize w=45 h=70 turn=1 ! convert BGRx", "Move<", 1},
   {"flip-chroma", "NV12 w=70 h=46 ! resize turn=2 ! convert GBR", "Move<", 1},
+    {"odd-turns", "NV12 w=96 h=64 ! resize w=95 x=1 ! resize h=61 y=3 turn=4 ! resize w=61 h=90 cw=90 turn=3 ! convert RGBA", "Move<", 1},
   {"gather", "NV12 w=320 h=180 ! resize w=129 h=71 x=11.5 y=7 aa=0 ! convert RGBA", "Gathered<", 1},
   {"nearest", "UYVY w=100 h=60 ! resize w=33 h=91 method=0 turn=3", "Gathered<", 1},
   {"letterbox", "NV12 w=480 h=270 ! resize w=160 h=160 py=35 ph=90 move=1 ! convert float32_nchw_rgb ! measure", "Border<", 1},
