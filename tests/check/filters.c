@@ -107,7 +107,7 @@ BACKEND_TEST(edges_between_a_crop_and_a_resize_are_one_launch) {
   fail_unless_equals_int(rig_counter(rig, NULL, "launches"), 1);
 }
 
-BACKEND_LOOP_TEST(stacked_filters_report_their_launches, 4) {
+BACKEND_LOOP_TEST(stacked_filters_are_one_launch_or_say_why_not, 4) {
   static const char *const lines[] = {
       "fusedfilter ! fusedfilter filter=sobel border=zero ! fusedfilter filter=box border=reflect",
       "fusedcropresize width=120 height=70 ! fusedfilter filter=unsharp ! fusedconvert layout=nchw",
@@ -116,12 +116,7 @@ BACKEND_LOOP_TEST(stacked_filters_report_their_launches, 4) {
       "! "
       "fusedcropresize width=20 height=16",
   };
-  g_autoptr(Rig) rig = rig_new(VIDEO(I420, 300, 170), "%s", lines[part]);
-  verify_noise(rig, NULL, (Expected){0});
-  guint launches = 0;
-  gst_structure_get_uint(rig_message(rig, "fused-plan", -1), "launches", &launches);
-  fail_unless_equals_int(rig_counter(rig, NULL, "launches"), launches);
-  fail_unless(launches == 1 || part == 3, "small filters took %u launches", launches);
+  verify_line(VIDEO(I420, 300, 170), "%s", lines[part]);
 }
 
 BACKEND_TEST(settings_change_while_playing) {

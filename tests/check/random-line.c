@@ -12,7 +12,7 @@ typedef struct {
   GString *text;
   const char *format; /* NULL for a tensor */
   int size[2], slots;
-  gboolean has_filter;
+
 } Builder;
 
 static int between(Builder *b, int low, int high) {
@@ -201,7 +201,6 @@ static void add_filter(Builder *b) {
     ADD(b, " amount=%g", between(b, 1, 20) / 10.0);
   if (!b->options.gentle && one_in(b, 3))
     ADD(b, " %s", any_of(b, "gain=0.3 gain=1.5 offset=0.25 offset=-0.1"));
-  b->has_filter = TRUE;
 }
 
 static void add_reduce(Builder *b) {
@@ -271,7 +270,6 @@ RandomLine random_line_new(guint seed, RandomOptions options) {
   result.n_elements = between(&b, 1, 5);
   for (int i = 0; i < result.n_elements; i++)
     add_storable_element(&b);
-  result.has_filter = b.has_filter;
 
   if (options.cuda_memory) {
     if (one_in(&b, 2))

@@ -14,7 +14,7 @@ typedef struct {
   char *caps, *line;
   FrameLayout layout;
   int n_elements;
-  gboolean has_filter;
+
 } RandomLine;
 
 RandomLine random_line_new(guint seed, RandomOptions options);

@@ -28,8 +28,7 @@ BACKEND_LOOP_TEST(chains_match_the_reference, PARTS) {
     guard_offer(rig, (int)(seed % 11));
     verify_noise(rig, &random.layout, (Expected){.allow_doubt = TRUE});
     guard_check(rig);
-    fail_unless(random.has_filter || rig_counter(rig, NULL, "launches") <= 1,
-                "more than one launch");
+    verify_launches(rig);
     if (strstr(random.line, "motion")) {
       g_autoptr(GstBuffer) first = frame_new_noise(rig->caps, &random.layout, 1);
       verify_noise(rig, &random.layout, (Expected){.earlier_input = first, .allow_doubt = TRUE});

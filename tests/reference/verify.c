@@ -117,13 +117,24 @@ void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected) {
   verify_output(rig, expected);
 }
 
+void verify_launches(Rig *rig) {
+  guint64 launches = rig_counter(rig, NULL, "launches");
+  if (launches <= 1)
+    return;
+  fail_unless(strstr(rig->line, "fusedfilter"), "the chain took more than one launch");
+  const GstStructure *plan = rig_message(rig, "fused-plan", -1);
+  guint planned = 0;
+  gst_structure_get_uint(plan, "launches", &planned);
+  fail_unless_equals_int(launches, planned);
+  fail_unless_contains(gst_structure_get_string(plan, "description"), "because");
+}
+
 G_GNUC_PRINTF(3, 0)
 static void verify_new_rig(const char *caps, gboolean exact, const char *format, va_list args) {
   g_autofree char *line = g_strdup_vprintf(format, args);
   g_autoptr(Rig) rig = rig_new(caps, "%s", line);
   verify_noise(rig, NULL, (Expected){.exact = exact});
-  fail_unless(strstr(line, "fusedfilter") || rig_counter(rig, NULL, "launches") <= 1,
-              "the chain took more than one launch");
+  verify_launches(rig);
   fail_if(rig->warnings->len, "warning: %s", (char *)rig->warnings->pdata[0]);
 }
 

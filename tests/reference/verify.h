@@ -17,8 +17,10 @@ typedef struct {
 void verify_output(Rig *rig, Expected expected);
 /* Pushes noise that is laid out as `layout` (or NULL) and checks the output. */
 void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected);
-/* Runs one frame of noise through a new rig, and checks it. Without a filter, that may take at most
- * one launch. */
+/* After one frame: it took one launch at most, or the chain has a filter and its plan says why not.
+ */
+void verify_launches(Rig *rig);
+/* Runs one frame of noise through a new rig, and checks the output and the launches. */
 void verify_line(const char *caps, const char *line_format, ...) G_GNUC_PRINTF(2, 3);
 void verify_line_exactly(const char *caps, const char *line_format, ...) G_GNUC_PRINTF(2, 3);
 
