@@ -128,10 +128,10 @@ gsize fusion_generate(FusionLaunch *launch, const FusionGraph *graph, FusionRout
                       int n_routes, const FusionDeviceInfo *device) {
   Generator generator = {launch, device, .first_result_bin = 2 * fusion_graph_words(graph)};
   int n_buffers = 0;
-  gboolean roomy = FALSE;
+  int resident = G_MAXINT;
   for (int r = 0; r < n_routes; r++) {
     n_buffers = MAX(n_buffers, routes[r].n_buffers);
-    roomy |= routes[r].n_levels > 1;
+    resident = MIN(resident, fusion_route_most_resident(&routes[r]));
   }
   fusion_launch_reset(launch);
   fusion_text_add(&launch->glue, "constexpr int N_BUFFERS = $, VARIANT = $;\n" FUNCTIONS_HERE,
@@ -142,7 +142,7 @@ gsize fusion_generate(FusionLaunch *launch, const FusionGraph *graph, FusionRout
                   "struct Argument { Word words[$]; };\n"
                   "extern \"C\" __global__ void __launch_bounds__(BLOCK_THREADS, $)\n"
                   "fused(const __grid_constant__ Argument argument) { run_passes<Pass0",
-                  launch->argument->len / sizeof(guint64), TUNE("MB", roomy ? 2 : 4));
+                  launch->argument->len / sizeof(guint64), TUNE("MB", resident));
   for (int r = 1; r < n_routes; r++)
     fusion_text_add(&launch->glue, ", Pass$", r);
   fusion_text_add(&launch->glue, ">(&argument); }\n");

@@ -40,5 +40,7 @@ void fusion_route_find(FusionRoute *route, FusionArena *arena, const FusionChoic
  * for as long as it needs about as much: that spares a moving window the search. */
 void fusion_route_tile(FusionRoute *route, const FusionDeviceInfo *device, FusionTiling *earlier);
 
+/* How many of its blocks a multiprocessor should have the registers for. */
+int fusion_route_most_resident(const FusionRoute *route);
 guint fusion_route_tiles(const FusionRoute *route, int axis);
 guint fusion_route_blocks_per_slot(const FusionRoute *route, const FusionDeviceInfo *device);

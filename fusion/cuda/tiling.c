@@ -7,7 +7,7 @@
 
 enum {
   LARGEST_LOG_SIDE = 8, /* a tile is at most one patch a thread wide */
-  RESIDENT_BLOCKS = 4,  /* on one multiprocessor, as far as registers usually allow */
+  
   ISSUE_WIDTH = 4,      /* warp instructions a cycle on one multiprocessor */
   MEMORY_CYCLES = 700,  /* for a round of loads from device memory */
   DEPENDENT_CYCLES = 3, /* for each instruction of a warp that has nothing to overlap with */
@@ -40,9 +40,13 @@ guint fusion_route_tiles(const FusionRoute *route, int axis) {
   return ((side_of(route->pass, axis) - 1) >> log) + 1;
 }
 
+int fusion_route_most_resident(const FusionRoute *route) {
+  return route->n_levels > 1 ? 3 : 4;
+}
+
 static int resident_blocks(const FusionRoute *route, const FusionDeviceInfo *device) {
   gint64 bytes = (gint64)route->tiling.shared_floats * (gint64)sizeof(float) + 1024;
-  return (int)CLAMP(device->shared_bytes / bytes, 1, TUNE("RES", RESIDENT_BLOCKS));
+  return (int)CLAMP(device->shared_bytes / bytes, 1, TUNE("RES", fusion_route_most_resident(route)));
 }
 
 guint fusion_route_blocks_per_slot(const FusionRoute *route, const FusionDeviceInfo *device) {
@@ -196,11 +200,12 @@ static int narrowest_log_patch(const FusionRoute *route) {
   return log;
 }
 
-/* With no buffers, each thread takes one patch, and a warp as long a row as there is. */
+/* With no buffers, each thread takes one patch. */
 static void tile_plainly(FusionRoute *route, const FusionDeviceInfo *device) {
   const int log_threads = log_ceiling(BLOCK_THREADS);
   int least_width = smallest_log_side(route, 0), least_height = smallest_log_side(route, 1);
-  int log_columns = CLAMP(log_ceiling(route->pass->width) - least_width, 0, TUNE("LC", 5));
+  /* A warp takes one row of patches, or two where that would be 512 pixels. */
+  int log_columns = CLAMP(log_ceiling(route->pass->width) - least_width, 0, TUNE("LC", least_width > 3 ? 4 : 5));
   log_columns = MIN(log_columns, LARGEST_LOG_SIDE + narrowest_log_patch(route) - least_width);
  try_tile(route, device, least_width + log_columns, least_height + log_threads - log_columns);
 }

@@ -127,8 +127,7 @@ struct Context {
 // Keeps a value in a register. The compiler would rather work it out again in every iteration.
 INLINE int held(int value) {
 #ifdef __CUDA_ARCH__
-  if (VARIANT & 64) return __shfl_sync(~0u, value, threadIdx.x % 32);
-  if (!(VARIANT & 128)) asm volatile("mov.b32 %0, %0;" : "+r"(value));
+  asm volatile("mov.b32 %0, %0;" : "+r"(value));
 #endif
   return value;
 }

@@ -101,6 +101,9 @@ struct Run {
       value = words[unit];
     else
       memcpy(&value, &words[unit * unit_words], UnitBytes);
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(address));
+#endif
     *reinterpret_cast<Type *>(address) = value;
   }
 

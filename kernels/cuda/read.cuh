@@ -68,18 +68,25 @@ struct Read {
     return out;
   }
 
-  // Starts a tile, or its top left if it is large, on its way to the cache.
+  // One warp, a late one that seldom has weights to work out, starts the tile towards the cache.
   static INLINE void want(Context &context, Rect r) {
 #ifdef __CUDA_ARCH__
-    constexpr int line = 128, lines_a_row = 4;
+    constexpr int line = 128, most_bytes = 4 * line, most_rows = 128;
+    if (VARIANT & 2 || threadIdx.x / 32 != (P::plane(0) ? BLOCK_WARPS : BLOCK_WARPS / 2) - 1)
+      return;
     const ImageParams &image = context.params<ImageParams, Offset>();
-    const int x0 = image.left + max(r.x0, 0), x1 = image.left + min(r.x1, image.width);
-    const int y = max(r.y0, 0) + threadIdx.x / lines_a_row;
-    EACH(p, 4) {
-      const PlaneParams &plane = image.planes[p];
-      const int start = x0 * P::pixel_bytes(p) + threadIdx.x % lines_a_row * line;
-      if (!(VARIANT & 2) && P::pixel_bytes(p) && y < min(r.y1, image.height) && start < x1 * P::pixel_bytes(p))
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(row_address(slot_address(plane, r.slot) + start, y, plane.stride)));
+    const int left = max(r.x0, 0), width = min(r.x1, image.width) - left;
+    const int top = max(r.y0, 0), bottom = min(min(r.y1, image.height), top + most_rows);
+    _Pragma("unroll 1") for (int y = top + threadIdx.x % 32; y < bottom; y += 32) {
+      EACH(p, 4) {
+        const PlaneParams &plane = image.planes[p];
+        const int pixel = P::pixel_bytes(p);
+        const char *row = row_address(slot_address(plane, r.slot) + (image.left + left) * pixel, y, plane.stride);
+        EACH(k, pixel ? most_bytes / line : 0) {
+          if (k * line < width * pixel)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(row + k * line));
+        }
+      }
     }
 #endif
   }

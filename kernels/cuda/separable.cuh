@@ -19,12 +19,13 @@ struct Separable {
     return shared_floats(buffer.tables[axis] + place * buffer.entry_sizes[axis]);
   }
 
-  static INLINE Rect source(const Context &context) {
-    const SamplingParams &s = sampling(context);
-    const Rect &r = context.rects[Buffer];
-    const int end = window_start(s, 0, r.x1 - 1) + s.length[0] + RunX - 1;
-    return {window_start(s, 0, r.x0) & -Pixels, window_start(s, 1, r.y0), (end + Pixels - 1) & -Pixels,
-            window_start(s, 1, r.y1 - 1) + s.length[1], s.from};
+  static INLINE int start(const Context &context, int axis, int place) {
+    return __float_as_int(*entry(context, axis, place));
+  }
+
+  // The columns of the buffer, given the last pixel's window.
+  static INLINE int end_column(const Context &context, int window) {
+    return (window + sampling(context).length[0] + RunX - 1 + Pixels - 1) & -Pixels;
   }
 
   static INLINE void want(Context &context, Rect rect) {
@@ -32,8 +33,13 @@ struct Separable {
   }
 
   static INLINE void spread(Context &context) {
-    if (!context.rects[Buffer].empty())
-      In::want(context, source(context));
+    const Rect r = context.rects[Buffer];
+    if (r.empty())
+      return;
+    const SamplingParams &s = sampling(context);
+    In::want(context, {window_start(s, 0, r.x0) & -Pixels, window_start(s, 1, r.y0),
+                       end_column(context, window_start(s, 0, r.x1 - 1)),
+                       window_start(s, 1, r.y1 - 1) + s.length[1], s.from});
   }
 
   static INLINE void weigh(Context &context) {
@@ -44,14 +50,14 @@ struct Separable {
     _Pragma("unroll 1") for (int i = thread; i < width + height; i += BLOCK_THREADS) {
       const int axis = i >= width, place = axis ? i - width : i;
       const F filter(sampling(context), axis, (axis ? r.y0 : r.x0) + place);
-      float *start = entry(context, axis, place);
-      *start = __int_as_float(axis ? filter.window : (filter.window - source(context).x0) * channels);
+      float *first = entry(context, axis, place);
+      *first = __int_as_float(filter.window);
       if (RunX == RunY)
-        filter.template weigh<RunX>(start + 1, axis ? Unscaled<In>::first_factor : Unscaled<In>::second_factor);
+        filter.template weigh<RunX>(first + 1, axis ? Unscaled<In>::first_factor : Unscaled<In>::second_factor);
       else if (axis)
-        filter.template weigh<RunY>(start + 1, Unscaled<In>::first_factor);
+        filter.template weigh<RunY>(first + 1, Unscaled<In>::first_factor);
       else
-        filter.template weigh<RunX>(start + 1, Unscaled<In>::second_factor);
+        filter.template weigh<RunX>(first + 1, Unscaled<In>::second_factor);
     }
   }
 
@@ -60,14 +66,14 @@ struct Separable {
     const Rect r = context.rects[Buffer];
     if (r.empty())
       return;
-    const Rect from = source(context);
-    const int left = held(from.x0);
-    for_each_cell((unsigned)(from.x1 - from.x0) / Pixels, r.y1 - r.y0, [&](int column, int row) {
+    const int left = start(context, 0, 0) & -Pixels;
+    const int right = end_column(context, start(context, 0, r.x1 - r.x0 - 1));
+    for_each_cell((unsigned)(right - left) / Pixels, r.y1 - r.y0, [&](int column, int row) {
       const float *weights = entry(context, 1, row) + 1;
-      const int top = __float_as_int(weights[-1]);
+      const int top = start(context, 1, row);
       Vector<float, 4> sums[Pixels * channels / 4] = {};
       in_runs<RunY>(sampling(context).length[1], [&](int done) {
-        const Position<Lattice<Pixels>> at = {left + column * Pixels, top + done, from.slot};
+        const Position<Lattice<Pixels>> at = {left + column * Pixels, top + done, sampling(context).from};
         const auto in = Unscaled<In>::template at<Pixels, RunY>(context, at);
         EACH(k, RunY) EACH(i, Pixels * channels) {
           float &sum = sums[i / 4].v[i % 4];
@@ -83,12 +89,12 @@ struct Separable {
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     const BufferParams &buffer = context.params<BufferParams, Offset>();
     const Rect r = context.rects[Buffer];
-    const int origin = buffer.offset + (at.y - r.y0)  * buffer.pitch;
+    const int origin = buffer.offset + (at.y - r.y0) * buffer.pitch, left = start(context, 0, 0) & -Pixels;
     Patch<W, H, channels> out = {};
     in_runs<RunX>(sampling(context).length[0], [&](int done) {
       EACH(i, W) {
         const float *weights = entry(context, 0, at.x + i - r.x0) + 1;
-        const float *window = shared_floats(origin + __float_as_int(weights[-1]) + done * channels);
+        const float *window = shared_floats(origin + (start(context, 0, at.x + i - r.x0) - left + done) * channels);
         EACH(k, RunX) EACH(j, H) EACH(u, channels / unit) {
           const auto in = reinterpret_cast<const Vector<float, unit> *>(window + j * buffer.pitch + k * channels)[u];
           EACH(c, unit) out.v[j][i][u * unit + c] = fmaf(weights[done + k], in.v[c], out.v[j][i][u * unit + c]);

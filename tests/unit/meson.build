@@ -7,7 +7,7 @@ foreach name, sources : {
   suite += 'gtest tests/unit/' + name
 endforeach
 
-core_programs = have_cuda ? ['kernels-compile', 'kernels-run'] : []
+core_programs = ['planner'] + (have_cuda ? ['kernel-cache', 'kernels-compile', 'kernels-run'] : [])
 chains_lib = static_library('chains', 'chains.c', dependencies: fusion_dep)
 foreach name : core_programs
   executable(name, name + '.c', dependencies: [fusion_dep, cuda_headers_dep], link_with: chains_lib)
