@@ -54,9 +54,8 @@ void fused_element_answer_caps(GstFusedElement *self, GstPad *pad, GstQuery *que
   answer = narrow(answer, template);
   GstCaps *filter = NULL;
   gst_query_parse_caps(query, &filter);
-  if (filter)
-    answer = narrow(answer, filter);
-  gst_query_set_caps_result(query, answer);
+  g_autoptr(GstCaps) result = filter ? narrow(gst_caps_ref(filter), answer) : gst_caps_ref(answer);
+  gst_query_set_caps_result(query, result);
 }
 
 /* Returns the sized outputs that the settings allow for the sink caps. */

@@ -45,7 +45,7 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0', required: false)
 if gst_analytics_dep.found()
   plugin_deps += declare_dependency(
     dependencies: gst_analytics_dep,
-    compile_args: '-DHAVE_ANALYTICS',
+    compile_args: ['-DHAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API'],
   )
 endif
 
