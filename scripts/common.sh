@@ -72,7 +72,7 @@ install_for_testing() {
 quietly() {
   local output
   output=$("$@" 2>&1) || {
-    echo "$output" >&2
+    tail -n 100 <<<"$output" >&2
     return 1
   }
 }
