@@ -62,7 +62,9 @@ def without_driver(line):
     with tempfile.TemporaryDirectory() as folder:
         pathlib.Path(folder, "libcuda.so.1").touch()
         path = os.pathsep.join(filter(None, [folder, os.environ.get("LD_LIBRARY_PATH")]))
-        return launch(line, LD_LIBRARY_PATH=path)
+        # The registry remembers which elements nvcodec offered.
+        registry = os.environ["GST_REGISTRY"] + ".no-driver"
+        return launch(line, LD_LIBRARY_PATH=path, GST_REGISTRY=registry)
 
 
 def expect_error(result, *causes):

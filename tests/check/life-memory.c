@@ -11,7 +11,6 @@
 #endif
 
 #define N_PERIODS 20
-#define HOST_SLACK (256 * 1024)
 
 /* Present under a sanitizer, whose allocator mallinfo2() does not see. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -50,12 +49,14 @@ static void note_usage(Usage *usage) {
  * only if it rises in every period. */
 static void expect_level(const Usage *usage) {
   const int middle = N_PERIODS / 2, last = N_PERIODS - 1;
+  /* A real driver keeps heaps of its own. */
+  const gint64 slack = test_on_cuda() && !g_getenv("CUDA_EMULATOR") ? 2 << 20 : 256 << 10;
   int rises = 0;
   fail_unless_equals_int(usage->count, N_PERIODS);
   printf("host bytes %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT ", device bytes %" G_GINT64_FORMAT
          " to %" G_GINT64_FORMAT "\n",
          usage->host[middle], usage->host[last], usage->device[middle], usage->device[last]);
-  fail_unless(usage->host[last] - usage->host[middle] < HOST_SLACK, "host memory grows");
+  fail_unless(usage->host[last] - usage->host[middle] < slack, "host memory grows");
   for (int period = 1; period < N_PERIODS; period++)
     rises += usage->device[period] > usage->device[period - 1];
   fail_if(rises == N_PERIODS - 1, "device memory grows");
