@@ -142,6 +142,14 @@ BACKEND_TEST(fusing_loses_no_depth_and_no_chroma_in_between) {
                                           "video/x-raw,format=Y444");
 }
 
+BACKEND_LOOP_TEST(sixteen_bits_are_right_after_steps_of_eight, 4) {
+  static const char *const between[] = {"", "fusedconvert ! video/x-raw,format=RGB ! "};
+  verify_line(VIDEO(NV12, 21, 25) ",colorimetry=1:4:5:1",
+              "fusedcropresize regions=<<9,0,11,11>%s> width=152 height=192 fit=cover ! "
+              "%sfusedconvert ! video/x-raw,format=GRAY16_LE",
+              part / 2 ? ",<4,10,9,10>" : "", between[part % 2]);
+}
+
 BACKEND_TEST(ties_round_to_even) {
   g_autoptr(Rig) rig = rig_new(VIDEO(GRAY8, 8, 1), "fusedcropresize method=area width=4 height=1");
   rig_push(rig, gst_buffer_new_memdup((guint8[]){0, 1, 1, 2, 2, 3, 3, 4}, 8));

@@ -30,6 +30,15 @@ BACKEND_LOOP_TEST(each_fit_and_alignment, 4) {
                   fits[part], i % 2 ? "top-left" : "center");
 }
 
+BACKEND_LOOP_TEST(a_padded_picture_is_cropped_again, 6) {
+  static const char *const before[] = {"", "fusedfilter ! ",
+                                       "fusedcropresize width=20 height=20 ! "};
+  verify_line(
+      VIDEO(NV12, 22, 20),
+      "%sfusedcropresize fit=center width=40 height=24 ! fusedcropresize regions=<<15,7,20,12>> %s",
+      before[part / 2], part % 2 ? "fit=center width=48 height=32" : "");
+}
+
 BACKEND_TEST(center_trims_as_torchvision_does) {
   static const int first_column[] = {0, 0, 1, 2, 2, 2, 3, 4};
   for (int excess = 1; excess < 8; excess++) {

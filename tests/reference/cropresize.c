@@ -108,6 +108,9 @@ static gboolean has_border(const Step *step, const Window *window) {
 static Axis mirror_axis(Axis axis, int size) {
   axis.centre = size - (axis.centre + (axis.count - 1) * axis.step);
   axis.start = size - (axis.start + axis.count * axis.step);
+  int kept_to = size - axis.kept_from;
+  axis.kept_from = size - axis.kept_to;
+  axis.kept_to = kept_to;
   axis.far_edge = size - axis.far_edge;
   axis.mirrored = !axis.mirrored;
   return axis;
@@ -140,14 +143,25 @@ static int move_distance(const Window *window, int a) {
 static void shift_axis(Axis *axis, int distance) {
   axis->start += distance;
   axis->centre += distance;
+  axis->kept_from += distance;
+  axis->kept_to += distance;
   axis->far_edge += distance;
+}
+
+/* Narrows what is kept to a move's picture, unless none of that is kept. */
+static Axis keep_picture(Axis axis, Span place) {
+  int from = MAX(axis.kept_from, (int)place.start),
+      to = MIN(axis.kept_to, (int)(place.start + place.length));
+  axis.kept_from = from < to ? from : (int)place.start;
+  axis.kept_to = from < to ? to : (int)(place.start + place.length);
+  return axis;
 }
 
 /* The grid in the input that a move puts on `grid`. */
 static Grid move_back(const Window *window, const Grid *grid) {
   Grid back;
   for (int a = 0; a < 2; a++) {
-    Axis axis = grid->axis[a];
+    Axis axis = keep_picture(grid->axis[a], window->mapping.place[a]);
     shift_axis(&axis, -move_distance(window, a));
     back.axis[a ^ window->turn.transpose] =
         window->turn.mirror[a] ? mirror_axis(axis, window->turned_size[a]) : axis;
@@ -206,14 +220,14 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
   if (step->format.chroma_step[0] == 1)
     wanted = NULL;
   Picture picture = {step->format};
+  Grid full = grid_as_stored(&step->format, 0);
   Mapping mapping = window.mapping;
   if (moves) {
     picture = evaluate_moved(step, &window, wanted);
     mapping = (Mapping){.method = METHOD_BILINEAR, .antialias = TRUE, .moves = TRUE};
     for (int a = 0; a < 2; a++) {
-      Span place = window.mapping.place[a];
-      mapping.crop[a] = mapping.place[a] =
-          (Span){MAX(place.start, 0), MIN(place.length, step->format.size[a])};
+      Axis kept = keep_picture((wanted ? wanted : &full)->axis[a], window.mapping.place[a]);
+      mapping.crop[a] = mapping.place[a] = (Span){kept.kept_from, kept.kept_to - kept.kept_from};
     }
   } else if (window.valid) {
     picture = evaluate_turned(step, &window, NULL);
@@ -221,7 +235,7 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
   for (int c = 0; c < picture.format.channels; c++) {
     Plane *plane = &picture.planes[c];
     gboolean chosen = wanted && format_is_chroma(&picture.format, c);
-    Grid grid = chosen ? *wanted : grid_as_stored(&picture.format, 0);
+    Grid grid = chosen ? *wanted : full;
     plane_replace(plane, window.valid ? plane_resample(plane, &mapping, grid) : plane_new(grid));
   }
   paint_border(step, &window, &picture);

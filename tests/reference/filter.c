@@ -4,6 +4,8 @@ typedef enum { CONVOLVE, GAUSSIAN, BOX, DOG, SOBEL, UNSHARP, EDGE_LAPLACE } Filt
 typedef enum { REPLICATE, REFLECT, ZERO } Border;
 
 #define LAPLACE_THRESHOLD 1e-5
+/* A gradient so small that keeping it or not shows in no format. */
+#define NEGLIGIBLE 1e-7
 
 static Filter read_filter(const Step *step) {
   return setting_choice(step, "filter", "convolve gaussian box dog sobel unsharp edge-laplace",
@@ -108,7 +110,7 @@ static double zero_crossing(const Plane *plane, Border border, int x, int y, dou
     perhaps |= n != 4 && other.may_be_negative;
     surely |= n != 4 && !other.may_be_otherwise;
   }
-  if (!perhaps || own.size <= doubt)
+  if (!perhaps || own.size < NEGLIGIBLE)
     return 0;
   return surely && !own.may_be_negative ? own.size : NAN;
 }

@@ -54,20 +54,21 @@ gboolean format_is_chroma(const Format *format, int channel) {
 }
 
 Grid grid_of_pixels(int width, int height) {
-  return (Grid){{{0.5, 0, 1, width}, {0.5, 0, 1, height}}};
+  return (Grid){{{0.5, 0, 1, width, 0, width}, {0.5, 0, 1, height, 0, height}}};
 }
 
 Grid grid_as_stored(const Format *format, int channel) {
   Grid grid = grid_of_pixels(format->size[0], format->size[1]);
   for (int a = 0; a < 2; a++)
     if (format_is_chroma(format, channel) && format->chroma_step[a] == 2)
-      grid.axis[a] =
-          (Axis){format->cosited[a] ? 0.5 : 1,
-                 0,
-                 2,
-                 (format->size[a] + 1) / 2,
-                 format->size[a],
-                 format->cosited[0] + 2 * (format->chroma_step[1] == 2 && format->cosited[1])};
+      grid.axis[a] = (Axis){format->cosited[a] ? 0.5 : 1,
+                            0,
+                            2,
+                            (format->size[a] + 1) / 2,
+                            .kept_to = format->size[a],
+                            .far_edge = format->size[a],
+                            .site = format->cosited[0] +
+                                    2 * (format->chroma_step[1] == 2 && format->cosited[1])};
   return grid;
 }
 

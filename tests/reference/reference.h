@@ -34,6 +34,7 @@ gboolean format_is_chroma(const Format *format, int channel);
 typedef struct {
   double centre;
   int start, step, count;
+  int kept_from, kept_to; /* on a grid that is wanted: the pixels that later crops leave */
   /* Of the picture that the samples were stored in, for moving them as they are: */
   int far_edge;      /* where its last pixel ends */
   int site;          /* of its chroma, as a GstVideoChromaSite */

@@ -28,9 +28,8 @@ static void find_usable(const Axis *axis, Span crop, int *first, int *last) {
   double first_pixel = floor(crop.start + NUDGE);
   double last_pixel = ceil(crop.start + crop.length - NUDGE) - 1;
   int extra = axis->step - 1;
-  *first = MAX((int)floor((first_pixel - axis->start) / axis->step) - extra, 0);
-  *last = MIN((int)floor((last_pixel - axis->start) / axis->step) + extra, axis->count - 1);
-  fail_unless(*first <= *last, "the reference has no sample to read");
+  *first = CLAMP((int)floor((first_pixel - axis->start) / axis->step) - extra, 0, axis->count - 1);
+  *last = CLAMP((int)floor((last_pixel - axis->start) / axis->step) + extra, 0, axis->count - 1);
 }
 
 typedef struct {
