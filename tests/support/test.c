@@ -7,6 +7,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+/* GLib and the plugin registry leak a little as they start, and stack traces cannot tell that from
+ * our own g_malloc(). So LeakSanitizer ignores all that is allocated before the first test. */
+__attribute__((section(".preinit_array"),
+               used)) static void (*const ignore_start)(void) = __lsan_disable;
+#define WATCH_FOR_LEAKS() __lsan_enable()
+#else
+#define WATCH_FOR_LEAKS() ((void)0)
+#endif
+
 typedef struct {
   char *name;
   void (*body)(int);
@@ -155,6 +166,7 @@ int test_main(int argc, char **argv) {
   g_unsetenv("GST_CHECKS");
   g_unsetenv("GST_CHECKS_IGNORE");
   gst_check_init(NULL, NULL);
+  WATCH_FOR_LEAKS();
   static const char *const domains[] = {NULL,        "GLib",           "GLib-GObject",
                                         "GStreamer", "GStreamer-Base", "GStreamer-Video"};
   for (guint i = 0; i < G_N_ELEMENTS(domains); i++)
