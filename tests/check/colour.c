@@ -143,11 +143,15 @@ BACKEND_TEST(fusing_loses_no_depth_and_no_chroma_in_between) {
 }
 
 BACKEND_LOOP_TEST(sixteen_bits_are_right_after_steps_of_eight, 4) {
-  static const char *const between[] = {"", "fusedconvert ! video/x-raw,format=RGB ! "};
-  verify_line(VIDEO(NV12, 21, 25) ",colorimetry=1:4:5:1",
-              "fusedcropresize regions=<<9,0,11,11>%s> width=152 height=192 fit=cover ! "
-              "%sfusedconvert ! video/x-raw,format=GRAY16_LE",
-              part / 2 ? ",<4,10,9,10>" : "", between[part % 2]);
+  static const char *const rows[][2] = {
+      {VIDEO(NV12, 21, 25) ",colorimetry=1:4:5:1",
+       "fusedcropresize regions=<<9,0,11,11>> width=152 height=192 fit=cover"},
+      {VIDEO(GRAY8, 11, 11), "fusedcropresize width=192 height=192"},
+      {VIDEO(RGBA, 200, 150),
+       "fusedcropresize width=133 height=101 method=bicubic antialias=false"},
+      {VIDEO(I420, 130, 70), "fusedconvert ! video/x-raw,format=RGB ! fusedfilter sigma=2"},
+  };
+  verify_line(rows[part][0], "%s ! fusedconvert ! video/x-raw,format=GRAY16_LE", rows[part][1]);
 }
 
 BACKEND_TEST(ties_round_to_even) {
