@@ -113,6 +113,12 @@ static gboolean must_wait(const GstFusedElement *self, const FusedRoute *route) 
                                                : route->wishes.wait == FUSED_WAIT_ALWAYS;
 }
 
+/* A frame's further buffers leave its measures out, which is no new plan. */
+static FusedRunFlags run_flags(const GstFusedElement *self, const Output *output) {
+  return (output->input->n_outputs == 0 ? FUSED_RUN_ANNOUNCE : 0) |
+         (must_wait(self, output->work.route) ? FUSED_RUN_WAIT : 0);
+}
+
 static GstFlowReturn store(GstFusedElement *self, Output *output, GError **error) {
   const FusedWork *work = &output->work;
   GstMemory *source = fused_frame_memory(&work->source);
@@ -125,9 +131,7 @@ static GstFlowReturn store(GstFusedElement *self, Output *output, GError **error
     return flow;
   FusedFrame target;
   if (!fused_frame_init(&target, output->buffer, &self->deal.out, error) ||
-      !fused_engine_run(self->engine, work, &target,
-                        FUSED_RUN_ANNOUNCE | (must_wait(self, work->route) ? FUSED_RUN_WAIT : 0),
-                        error))
+      !fused_engine_run(self->engine, work, &target, run_flags(self, output), error))
     return GST_FLOW_ERROR;
   fused_metas_carry(output->input->buffer, output->step, output->buffer);
   GST_BUFFER_FLAG_UNSET(output->buffer, GST_BUFFER_FLAG_GAP);
@@ -152,7 +156,7 @@ static GstFlowReturn complete(GstFusedElement *self, Output *output, GError **er
   warn_of_missing_compiler(self, work->route);
   if (!passes)
     flow = store(self, output, error);
-  else if (!fused_engine_run(self->engine, work, NULL, FUSED_RUN_ANNOUNCE, error))
+  else if (!fused_engine_run(self->engine, work, NULL, run_flags(self, output), error))
     flow = GST_FLOW_ERROR;
   if (flow != GST_FLOW_OK)
     return flow;

@@ -48,6 +48,7 @@ BACKEND_TEST(a_frame_with_no_box_is_measured_before_its_gap) {
   life_expect_measures(rig, 6);
   fail_unless_equals_int(rig_count_events(rig, GST_EVENT_GAP), 3);
   fail_unless_equals_int(rig->samples->len, 9);
+  fail_unless_equals_int(rig_count_messages(rig, "fused-plan"), 1);
   for (int i = 0; i < 9; i++)
     life_expect_stats(rig_buffer(rig, i), i / 3 * 2 + 1);
 }
