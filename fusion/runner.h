@@ -55,7 +55,7 @@ void fusion_runner_free(FusionRunner *runner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FusionRunner, fusion_runner_free)
 
 /* Runs `job`. On CUDA, host images are uploaded and downloaded inside, and it waits for the GPU
- * if the job asks, measures or has a host target. */
+ * if the job asks or has a host target, and for any measures. */
 gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionReport *report,
                            GError **error);
 

@@ -1,6 +1,8 @@
 /* The CUDA back end: keeps a graph's launches ready, and points them at each frame. */
 #include "fusion/backend.h"
 
+#include <string.h>
+
 #include "fusion/cuda/compiler.h"
 #include "fusion/cuda/generate.h"
 #include "fusion/cuda/kernel-cache.h"
@@ -9,8 +11,10 @@
 #include "fusion/cuda/transfer.h"
 #include "fusion/cuda/tune.h"
 
+enum { WATCH_MICROSECONDS = 100 };
+
 typedef struct {
-  FusionLaunch launch;
+ FusionLaunch launch;
   CUfunction function;
   FusionWorkspace overflow;
   gboolean overflow_sent;
@@ -26,6 +30,7 @@ typedef struct {
   GArray *kernels; /* of Kernel; those past the schedule's launches are spare */
   FusionKernels loaded;
   gboolean source_aligned, target_aligned, measures;
+ gsize watched_words;
 
   FusionTransfer transfer;
   FusionWorkspace partials, bins, results;
@@ -57,10 +62,20 @@ static FusionImage cut_image(const FusionNode *node, CUdeviceptr address) {
   return image;
 }
 
+/* Whether the tallies' words say by arriving that all which the caller needs has been done. */
+static gboolean can_watch_results(const FusionGraph *graph) {
+  FusionTallyFields fields = 0;
+  for (const FusionPass *pass = graph->passes; pass < graph->passes + graph->n_passes; pass++)
+    for (int o = 0; o < pass->n_outputs; o++)
+      fields |= pass->outputs[o]->tap.fields;
+  return !(fields & (FUSION_TALLY_HISTOGRAM | FUSION_TALLY_CHANGE));
+}
+
 static gboolean reserve_for_taps(CudaBackend *self, const FusionGraph *graph, gsize partials,
                                  GError **error) {
   gsize bins = fusion_graph_bins(graph) * sizeof(guint32);
   self->measures = partials > 0;
+ self->watched_words = can_watch_results(graph) ? fusion_graph_words(graph) : 0;
   return fusion_workspace_reserve(&self->partials, partials * sizeof(guint64), 0xff, self->stream,
                                   error) &&
          fusion_workspace_reserve(&self->bins, bins, 0, self->stream, error) &&
@@ -197,13 +212,26 @@ static gboolean find_images(CudaBackend *self, const FusionGraph *graph, const F
 
 /* The workspaces are ordered by the stream. The earlier stream may be gone, so wait for all. */
 static gboolean take_stream(CudaBackend *self, CUstream stream, GError **error) {
-  gboolean shares_memory = self->transfer.source.size || self->schedule.n_cuts ||
+  gboolean shares_memory = self->transfer.source.size || self->partials.size || self->schedule.n_cuts ||
                            (self->kernels->len && kernel_at(self, 0)->overflow.size);
   gboolean must_wait = self->busy && stream != self->stream && shares_memory;
   self->stream = stream;
   self->busy = TRUE;
   return !must_wait ||
          fusion_cuda_check(fusion_cu.CtxSynchronize(), "finish the work on the GPU", error);
+}
+
+/* Seeing the results land is quicker than asking the driver, but cannot see a failure. */
+static gboolean results_arrive_soon(const CudaBackend *self) {
+  const guint64 *words = self->results.host;
+  gint64 deadline = g_get_monotonic_time() + WATCH_MICROSECONDS;
+  for (gsize i = 0; i < self->watched_words;) {
+    if (__atomic_load_n(&words[i], __ATOMIC_ACQUIRE) != G_MAXUINT64)
+      i++;
+    else if (g_get_monotonic_time() > deadline)
+      return FALSE;
+  }
+  return self->watched_words > 0;
 }
 
 static gboolean start_in_context(CudaBackend *self, const FusionGraph *graph,
@@ -221,7 +249,9 @@ static gboolean start_in_context(CudaBackend *self, const FusionGraph *graph,
     if (!prepare(self, graph, report, error))
       return FALSE;
   }
-  for (int i = 0; i <= self->schedule.n_cuts; i++, report->launches++)
+  if (self->watched_words)
+ memset(self->results.host, 0xff, self->watched_words * sizeof(guint64));
+ for (int i = 0; i <= self->schedule.n_cuts; i++, report->launches++)
     if (!launch_kernel(self, kernel_at(self, i), &images, error))
       return FALSE;
   return TRUE;
@@ -244,8 +274,11 @@ static gboolean finish(FusionBackend *backend, const FusionGraph *graph, const F
                        FusionReport *report, GError **error) {
   CudaBackend *self = (CudaBackend *)backend;
   gboolean downloads = job->target && job->target->memory == FUSION_HOST;
-  if (!job->wait && !downloads && !self->measures)
+  if (!job->wait && !downloads && (!self->measures || results_arrive_soon(self))) {
+    if (self->measures)
+      fusion_tallies_read(graph, self->results.host);
     return TRUE;
+  }
   if (!fusion_cuda_push(self->context, error))
     return FALSE;
   gboolean copied = !downloads || fusion_transfer_download(&self->transfer, &graph->target,

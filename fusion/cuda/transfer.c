@@ -2,8 +2,11 @@
 
 #include <string.h>
 
-/* Pageable memory goes through a pinned buffer in pieces, each copied while the last is sent. */
-enum { PIECE_BYTES = 1 << 19, ROW_ALIGNMENT = 16 };
+#include "fusion/cpu/threads.h"
+
+/* Pageable memory goes through a pinned buffer. One thread cannot fill that as fast as the GPU
+ * empties it, so several do. */
+enum { PIECE_BYTES = 1 << 16, BYTES_A_THREAD = 1 << 18, MOST_THREADS = 4, ROW_ALIGNMENT = 16 };
 
 /* Rows of bytes, the same in each slot of a plane. */
 typedef struct {
@@ -110,24 +113,32 @@ static CUresult send(FusionTransfer *transfer, const Copy *copy, CUstream stream
   return fusion_cu.Memcpy2DAsync(&rows, stream);
 }
 
+typedef struct {
+  const Copy *copy;
+  guint8 *staging;
+  int piece_rows;
+  gint next_row;
+} Staging;
+
+static void stage_pieces(void *data, int thread) {
+  Staging *job = data;
+  const Copy *copy = job->copy;
+  for (gsize row; (row = g_atomic_int_add(&job->next_row, job->piece_rows)) < copy->rows;) {
+    gsize rows = MIN((gsize)job->piece_rows, copy->rows - row), at_once = is_one_piece(copy) ? rows : 1;
+    for (gsize i = row; i < row + rows; i += at_once)
+      memcpy(job->staging + i * copy->device_stride, copy->host + i * copy->host_stride, at_once * copy->width);
+  }
+}
+
 /* The staging buffer mirrors the device's. */
 static CUresult send_staged(FusionTransfer *transfer, const Copy *copy, CUstream stream) {
-  CUresult result = CUDA_SUCCESS;
-  gsize piece_rows = MAX(PIECE_BYTES / copy->width, 1);
-  for (gsize row = 0; row < copy->rows && result == CUDA_SUCCESS; row += piece_rows) {
-    Copy piece = *copy;
-    piece.device += row * copy->device_stride;
-    piece.host = (guint8 *)transfer->staging.host + (piece.device - transfer->source.device);
-    piece.host_stride = copy->device_stride;
-    piece.rows = MIN(piece_rows, copy->rows - row);
-    const guint8 *from = copy->host + row * copy->host_stride;
-    if (is_one_piece(copy))
-      memcpy(piece.host, from, piece.rows * copy->width);
-    for (gsize i = 0; !is_one_piece(copy) && i < piece.rows; i++)
-      memcpy(piece.host + i * piece.host_stride, from + i * copy->host_stride, copy->width);
-    result = send(transfer, &piece, stream);
-  }
-  return result;
+  Copy staged = *copy;
+  staged.host = (guint8 *)transfer->staging.host + (copy->device - transfer->source.device);
+  staged.host_stride = copy->device_stride;
+  Staging job = {copy, staged.host, (int)MAX(PIECE_BYTES / copy->width, 1)};
+  int threads = (int)MIN(copy->rows * copy->width / BYTES_A_THREAD, (gsize)transfer->n_threads);
+  threads_run(stage_pieces, &job, MAX(threads, 1));
+  return send(transfer, &staged, stream);
 }
 
 static CUresult receive(FusionTransfer *transfer, const Copy *copy, CUstream stream) {
@@ -222,9 +233,12 @@ static gboolean is_pinned(const void *data) {
 }
 
 static gboolean upload_staged(FusionTransfer *transfer, const Planes *planes,
-                              const FusionImage *host, const FusionImage *device, CUstream stream,
-                              GError **error) {
-  CUresult result = transfer->staging_free
+                              const FusionImage *host, const FusionImage *device, CUstream stream, GError **error) {
+ if (!transfer->n_threads) {
+ threads_ref();
+ transfer->n_threads = MIN(threads_available(), MOST_THREADS);
+}
+ CUresult result = transfer->staging_free
                         ? fusion_cu.EventSynchronize(transfer->staging_free)
                         : fusion_cu.EventCreate(&transfer->staging_free, CU_EVENT_DISABLE_TIMING);
   if (result == CUDA_SUCCESS &&
@@ -267,6 +281,7 @@ void fusion_transfer_clear(FusionTransfer *transfer) {
   fusion_workspace_clear(&transfer->source);
   fusion_workspace_clear(&transfer->target);
   fusion_workspace_clear(&transfer->staging);
-  if (transfer->staging_free)
-    fusion_cu.EventDestroy(transfer->staging_free);
+  if (transfer->n_threads)
+ threads_unref();
+ if (transfer->staging_free) fusion_cu.EventDestroy(transfer->staging_free);
 }

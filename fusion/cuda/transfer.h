@@ -8,6 +8,7 @@
 typedef struct {
   FusionWorkspace source, target, staging;
   CUevent staging_free;
+  int n_threads; /* that fill the staging buffer; 0 until it is first used */
   FusionImage target_image;
 } FusionTransfer;
 

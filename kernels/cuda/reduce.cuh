@@ -17,15 +17,29 @@ INLINE void publish(Word *place, Word word) {
 #endif
 }
 
-INLINE void observe_if_missing(const Word *place, Word &word) {
-  if (word != NOT_YET)
-    return;
+INLINE Word observe(const Word *place) {
 #ifdef __CUDA_ARCH__
+  Word word;
   asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(place) : "memory");
+  return word;
 #else
-  word = *static_cast<const volatile Word *>(place);
+  return *static_cast<const volatile Word *>(place);
 #endif
 }
+
+// Combines words whose kind is only known at run time, with no branch for each.
+struct Total {
+  Word greatest = 0, whole = 0, real = 0;
+
+  INLINE void add(Word word) {
+    greatest = combine(GREATER_WORD, greatest, word);
+    whole = combine(ADD_WHOLE, whole, word);
+    real = combine(ADD_REAL, real, word);
+  }
+  INLINE Word as(int kind) const {
+    return kind == ADD_REAL ? real : kind == ADD_WHOLE ? whole : greatest;
+  }
+};
 
 INLINE Word across_warp(int kind, Word word) {
 #if __CUDA_ARCH__ >= 800
@@ -57,36 +71,31 @@ struct Reduction {
   static INLINE void add_rows(const Word *rows, Word *totals) {
     __syncthreads();
     for (int i = threadIdx.x; i < words; i += BLOCK_THREADS) {
-      const int how = kind(i);
-      Word total = rows[i];
-      EACH(row, Rows - 1) total = combine(how, total, rows[(row + 1) * words + i]);
-      publish(totals + i, total);
+      Total total;
+      EACH(row, Rows) total.add(rows[row * words + i]);
+      publish(totals + i, total.as(kind(i)));
     }
   }
 
   // Each word is its own flag, which spares every block a fence and a counter. The block that
   // waits was started after all that it waits for, so they do not wait for it.
-  static constexpr int groups = greater(BLOCK_THREADS / greater(words, 1), 1);
+  static constexpr int groups = lesser(greater(BLOCK_THREADS / greater(words, 1), 1), 32);
   static INLINE void collect(Word *partials, int blocks, Word *rows) {
     constexpr int in_flight = 20, stride = groups * words;
     _Pragma("unroll 1") for (int first = threadIdx.x; first < stride; first += BLOCK_THREADS) {
-      const int how = kind(first % words);
-      Word sum = 0;
-      _Pragma("unroll 1") for (int next = first; next < blocks * words; next += in_flight * stride) {
+      Total total;
+      _Pragma("unroll 1") for (int next = first; next < blocks * words;) {
+        const int remaining = blocks * words - next;
         Word seen[in_flight];
-        EACH(k, in_flight) seen[k] = next + k * stride < blocks * words ? NOT_YET : 0;
-        for (bool missing = true; missing;) {
-          missing = false;
-          EACH(k, in_flight) observe_if_missing(partials + next + k * stride, seen[k]);
-          EACH(k, in_flight) missing |= seen[k] == NOT_YET;
-        }
-        EACH(k, in_flight) {
-          sum = combine(how, sum, seen[k]);
-          if (next + k * stride < blocks * words)
-            partials[next + k * stride] = NOT_YET;
-        }
+        EACH(k, in_flight) seen[k] = k * stride < remaining ? observe(partials + next + k * stride) : 0;
+        Total more = total;
+        EACH(k, in_flight) more.add(seen[k]);
+        if (more.greatest == NOT_YET)
+          continue;
+        total = more;
+        next += in_flight * stride;
       }
-      rows[first] = sum;
+      rows[first] = total.as(kind(first % words));
     }
   }
 
@@ -138,6 +147,8 @@ struct Reduction {
       __syncthreads();
       collect(partials, blocks, scratch);
       add_rows<groups>(scratch, results);
+      for (int i = threadIdx.x; i < blocks * words; i += BLOCK_THREADS)
+        partials[i] = NOT_YET;
     }
     
     if constexpr (has_bins) {

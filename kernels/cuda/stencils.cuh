@@ -29,12 +29,12 @@ STENCIL(sobel) {
   return sqrtf(fmaf(across, across, down * down));
 }
 
-// Sums and extremes go by columns, which neighbouring pixels share.
+// Sums go by columns and extremes by diagonal pairs, both of which neighbouring pixels share.
 STENCIL(laplace_gradient) {
   const auto column = [&](int x) { return in(x, 0) + in(x, 1) + in(x, 2); };
   const float centre = in(1, 1);
-  const float highest = fmaxf(fmaxf(in(1, 0), in(1, 2)), fmaxf(in(0, 1), in(2, 1)));
-  const float lowest = fminf(fminf(in(1, 0), in(1, 2)), fminf(in(0, 1), in(2, 1)));
+  const float highest = fmaxf(fmaxf(in(1, 0), in(0, 1)), fmaxf(in(2, 1), in(1, 2)));
+  const float lowest = fminf(fminf(in(1, 0), in(0, 1)), fminf(in(2, 1), in(1, 2)));
   // One of the two is never negative, so the centre need not be among the extremes.
   const float gradient = fmaxf(highest - centre, centre - lowest);
   const float laplacian = fmaf(-9.0f, centre, column(0) + column(1) + column(2));
