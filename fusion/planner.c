@@ -60,7 +60,8 @@ FusionNode *fusion_demand_apply_pending(FusionStep *step, const FusionDemand *de
 FusionNode *fusion_demand_meet(FusionStep *step, const FusionDemand *demand, FusionNode *node,
                                FusionGrid grid) {
   return fusion_view_apply(&step->planner->builder, &demand->view,
-                           fusion_demand_apply_pending(step, demand, node), &step->op->output, grid);
+                           fusion_demand_apply_pending(step, demand, node), &step->op->output,
+                           grid);
 }
 
 FusionPacking fusion_packing(const FusionFormat *format, FusionChannels channels) {

@@ -169,15 +169,18 @@ static FusionNode *build_move(FusionBuilder *builder, const FusionView *view, Fu
   return fusion_build(builder, &draft);
 }
 
-FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node, const FusionPicture *picture, FusionGrid grid) {
+FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node,
+                              const FusionPicture *picture, FusionGrid grid) {
   gboolean turned = view->transpose;
   gboolean same_grid = !view->resizes && same_labels(&grid.x, &view->grid.x) &&
                        same_labels(&grid.y, &view->grid.y) &&
                        (!turned || grid.x.shift == grid.y.shift);
-  AxisTask x = {grid.x, turned ? view->grid.y : view->grid.x, node->width,
-                turned ? view->height : view->width, picture->width, same_grid};
-  AxisTask y = {grid.y, turned ? view->grid.x : view->grid.y, node->height,
-                turned ? view->width : view->height, picture->height, same_grid};
+  AxisTask x = {grid.x,         turned ? view->grid.y : view->grid.x,
+                node->width,    turned ? view->height : view->width,
+                picture->width, same_grid};
+  AxisTask y = {grid.y,          turned ? view->grid.x : view->grid.y,
+                node->height,    turned ? view->width : view->height,
+                picture->height, same_grid};
 
   FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, view->slots);
   gboolean only_shifts = TRUE, shrinks = FALSE;

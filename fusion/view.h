@@ -56,4 +56,5 @@ FusionView fusion_view_through(FusionBuilder *builder, const FusionView *view,
 const FusionBox *fusion_view_boxes(FusionBuilder *builder, const FusionView *view,
                                    const FusionBox *boxes);
 /* The view of a node that holds `picture` on `grid`. */
-FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node, const FusionPicture *picture, FusionGrid grid);
+FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, FusionNode *node,
+                              const FusionPicture *picture, FusionGrid grid);

@@ -9,12 +9,11 @@
 #include "fusion/cuda/schedule.h"
 #include "fusion/cuda/tallies.h"
 #include "fusion/cuda/transfer.h"
-#include "fusion/cuda/tune.h"
 
 enum { WATCH_MICROSECONDS = 100 };
 
 typedef struct {
- FusionLaunch launch;
+  FusionLaunch launch;
   CUfunction function;
   FusionWorkspace overflow;
   gboolean overflow_sent;
@@ -30,7 +29,7 @@ typedef struct {
   GArray *kernels; /* of Kernel; those past the schedule's launches are spare */
   FusionKernels loaded;
   gboolean source_aligned, target_aligned, measures;
- gsize watched_words;
+  gsize watched_words;
 
   FusionTransfer transfer;
   FusionWorkspace partials, bins, results;
@@ -75,7 +74,7 @@ static gboolean reserve_for_taps(CudaBackend *self, const FusionGraph *graph, gs
                                  GError **error) {
   gsize bins = fusion_graph_bins(graph) * sizeof(guint32);
   self->measures = partials > 0;
- self->watched_words = can_watch_results(graph) ? fusion_graph_words(graph) : 0;
+  self->watched_words = can_watch_results(graph) ? fusion_graph_words(graph) : 0;
   return fusion_workspace_reserve(&self->partials, partials * sizeof(guint64), 0xff, self->stream,
                                   error) &&
          fusion_workspace_reserve(&self->bins, bins, 0, self->stream, error) &&
@@ -89,7 +88,7 @@ static gboolean prepare_kernel(CudaBackend *self, const FusionGraph *graph, int 
   const FusionNode *cut = schedule->routes[index].stores_cut;
   Kernel *kernel = kernel_at(self, index);
   FusionLaunch *launch = &kernel->launch;
-  launch->argument_limit = TUNE("ARG", fusion_compiler_argument_limit());
+  launch->argument_limit = fusion_compiler_argument_limit();
   launch->source_aligned = self->source_aligned;
   launch->target_aligned = self->target_aligned;
   gsize partials = fusion_generate(launch, graph, &schedule->routes[index],
@@ -212,7 +211,8 @@ static gboolean find_images(CudaBackend *self, const FusionGraph *graph, const F
 
 /* The workspaces are ordered by the stream. The earlier stream may be gone, so wait for all. */
 static gboolean take_stream(CudaBackend *self, CUstream stream, GError **error) {
-  gboolean shares_memory = self->transfer.source.size || self->partials.size || self->schedule.n_cuts ||
+  gboolean shares_memory = self->transfer.source.size || self->partials.size ||
+                           self->schedule.n_cuts ||
                            (self->kernels->len && kernel_at(self, 0)->overflow.size);
   gboolean must_wait = self->busy && stream != self->stream && shares_memory;
   self->stream = stream;
@@ -250,8 +250,8 @@ static gboolean start_in_context(CudaBackend *self, const FusionGraph *graph,
       return FALSE;
   }
   if (self->watched_words)
- memset(self->results.host, 0xff, self->watched_words * sizeof(guint64));
- for (int i = 0; i <= self->schedule.n_cuts; i++, report->launches++)
+    memset(self->results.host, 0xff, self->watched_words * sizeof(guint64));
+  for (int i = 0; i <= self->schedule.n_cuts; i++, report->launches++)
     if (!launch_kernel(self, kernel_at(self, i), &images, error))
       return FALSE;
   return TRUE;

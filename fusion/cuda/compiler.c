@@ -8,9 +8,10 @@
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(Version)                                                                                       \
-  X(GetErrorString) X(GetNumSupportedArchs) X(GetSupportedArchs) X(CreateProgram)                  \
-      X(DestroyProgram) X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize)    \
-          X(GetCUBIN) X(GetPTXSize) X(GetPTX)
+  X(GetErrorString)                                                                                \
+  X(GetNumSupportedArchs) X(GetSupportedArchs) X(CreateProgram) X(DestroyProgram)                  \
+      X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN)          \
+          X(GetPTXSize) X(GetPTX)
 
 enum { OLDEST_ARCHITECTURE = 70, OLDEST_VERSION = 1107, MAX_ARCHITECTURES = 64, MAX_LOG = 2000 };
 

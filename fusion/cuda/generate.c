@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "fusion/cuda/tallies.h"
-#include "fusion/cuda/tune.h"
 
 extern const char fusion_device_functions[];
 
@@ -128,30 +127,22 @@ gsize fusion_generate(FusionLaunch *launch, const FusionGraph *graph, FusionRout
                       int n_routes, const FusionDeviceInfo *device) {
   Generator generator = {launch, device, .first_result_bin = 2 * fusion_graph_words(graph)};
   int n_buffers = 0;
-  int resident = G_MAXINT;
-  for (int r = 0; r < n_routes; r++) {
+
+  for (int r = 0; r < n_routes; r++)
     n_buffers = MAX(n_buffers, routes[r].n_buffers);
-    resident = MIN(resident, fusion_route_most_resident(&routes[r]));
-  }
   fusion_launch_reset(launch);
-  fusion_text_add(&launch->glue, "constexpr int N_BUFFERS = $, VARIANT = $;\n" FUNCTIONS_HERE,
-                  n_buffers, TUNE("V", 0));
+  fusion_text_add(&launch->glue, "constexpr int N_BUFFERS = $;\n" FUNCTIONS_HERE, n_buffers);
   for (int r = 0; r < n_routes; r++)
     emit_route(&generator, &routes[r]);
   fusion_text_add(&launch->glue,
                   "struct Argument { Word words[$]; };\n"
                   "extern \"C\" __global__ void __launch_bounds__(BLOCK_THREADS, $)\n"
                   "fused(const __grid_constant__ Argument argument) { run_passes<Pass0",
-                  launch->argument->len / sizeof(guint64), TUNE("MB", resident));
+                  launch->argument->len / sizeof(guint64), FUSION_RESIDENT_BLOCKS);
   for (int r = 1; r < n_routes; r++)
     fusion_text_add(&launch->glue, ", Pass$", r);
   fusion_text_add(&launch->glue, ">(&argument); }\n");
-#ifdef FUSION_TUNE
-  if (TUNE("SHOW", 0))
-    g_printerr("[tile %dx%d smem %u blocks %u arg %u est %.1fus]", 1 << routes[0].tiling.log_width,
-               1 << routes[0].tiling.log_height, launch->shared_bytes, launch->blocks,
-               launch->argument->len, routes[0].cycles / 1750);
-#endif
+
   return generator.partials;
 }
 

@@ -44,8 +44,8 @@ struct FusionPart {
   /* Settings, each of some classes only. */
   int offset[2];     /* of a fixed shift */
   double step[2];    /* the largest of any slot */
-  int taps[2]; /* likewise */
-  int runs[2]; /* taps that are unrolled together */
+  int taps[2];       /* likewise */
+  int runs[2];       /* taps that are unrolled together */
   int edge;          /* a FusionEdge, or -1 */
   gboolean from_cut; /* it reads what an earlier launch stored */
 

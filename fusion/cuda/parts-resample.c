@@ -80,8 +80,8 @@ static int add_samplings(FusionLaunch *launch, const FusionNode *node) {
     for (int i = 0; i < 2; i++) {
       const FusionAxis *axis = axis_of(&node->resample.samplings[s], i);
       FusionSupport support = fusion_taps_support(&node->resample, axis);
- params[s].origin[i] = fixed_point(axis->origin - support.reach + 1);
- params[s].length[i] = MIN(support.count, axis->last - axis->first + 1);
+      params[s].origin[i] = fixed_point(axis->origin - support.reach + 1);
+      params[s].length[i] = MIN(support.count, axis->last - axis->first + 1);
       params[s].step[i] = fixed_point(axis->step);
       params[s].first[i] = axis->first;
       params[s].last[i] = axis->last;
@@ -120,7 +120,8 @@ static FusionExtent spread_separable(FusionPart *part) {
     /* An odd size keeps the entries of a warp's threads in different banks. */
     int size = (1 + fusion_round_up(MIN(part->taps[axis], limits[axis]), part->runs[axis])) | 1;
     part->layout.entry_sizes[axis] = size;
-    part->table_floats[axis] = (int)MIN((gint64)size * fusion_extent_size(&part->wanted, axis), 1 << 24);
+    part->table_floats[axis] =
+        (int)MIN((gint64)size * fusion_extent_size(&part->wanted, axis), 1 << 24);
   }
   return from;
 }
@@ -129,7 +130,7 @@ static void emit_separable(FusionLaunch *launch, const FusionPart *part) {
   const FusionResampleNode *resample = &part->node->resample;
   int offset = fusion_launch_add(launch, &part->layout, sizeof part->layout);
   int table = add_samplings(launch, part->node);
-  
+
   fusion_text_add(&launch->glue, "Separable<$, $, $, P$, Filter<$, $>, $, $, $>", offset, table,
                   part->buffer, part->inputs[0]->number, resample->method, resample->antialias,
                   part->fill.width, part->runs[0], part->runs[1]);

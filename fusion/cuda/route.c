@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "fusion/cuda/tune.h"
 #include "fusion/node.h"
 #include "fusion/taps.h"
 
@@ -79,7 +78,7 @@ static FusionPart *stage(Finder *finder, FusionPart *input, int edge) {
   int channels = input->node->channels;
   FusionPart *part = wrap(finder, &fusion_part_stage, input->node, input, 0);
   part->edge = edge;
-  part->fill = patch_or(finder, input->patch, (FusionShape){4, TUNE("FH", 2)});
+  part->fill = patch_or(finder, input->patch, (FusionShape){4, 2});
   part->fill_cost = input->cost + channels;
   part->cost = channels;
   part->bulk = FUSION_TRIVIAL;
@@ -157,8 +156,7 @@ static FusionPart *route_stencil(Finder *finder, const FusionNode *node, Use use
   FusionPart *part = add_part(finder, &fusion_part_stencil, node, inputs, node->n_inputs, 0);
   part->bulk = FUSION_HEAVY;
   if (width * height > 1)
-    part->patch = height > width ? (FusionShape){TUNE("VW", 1), TUNE("VH", 8)}
-                                 : (FusionShape){TUNE("SW", 4), TUNE("SH", 2)};
+    part->patch = height > width ? (FusionShape){1, 8} : (FusionShape){4, 2};
   FusionShape patch = patch_or(finder, part->patch, (FusionShape){1, 1});
   part->cost *= (double)(patch.width + width - 1) * (patch.height + height - 1) /
                 (patch.width * patch.height);
@@ -194,7 +192,7 @@ static void choose_runs(const Finder *finder, FusionPart *part) {
   int *run = &finder->choices->runs[part->node->id];
   if (!*run) {
     int taps = MAX(part->taps[0], part->taps[1]), count = (taps + LONGEST_RUN - 1) / LONGEST_RUN;
-    *run = MIN((taps + count - 1) / count, TUNE("RUN", 8));
+    *run = (taps + count - 1) / count;
   }
   part->runs[0] = input->level == 0 ? *run : 1;
   part->runs[1] = input->level == 0 && input->bulk == FUSION_TRIVIAL ? *run : 1;
@@ -218,18 +216,17 @@ static FusionPart *route_resample(Finder *finder, const FusionNode *node, Use us
     return part;
   }
   part->bulk = FUSION_HEAVY;
-  part->patch = (FusionShape){TUNE("RW", 1), TUNE("RH", 4)};
+  part->patch = (FusionShape){1, 4};
   if (part->class == &fusion_part_separable) {
- choose_runs(finder, part);
-    part->fill = (FusionShape){
-        channels == 1 && input->bulk == FUSION_TRIVIAL ? TUNE("R1", 8) : TUNE("R2", 4), 1};
+    choose_runs(finder, part);
+    part->fill = (FusionShape){channels == 1 && input->bulk == FUSION_TRIVIAL ? 8 : 4, 1};
     part->fill_cost =
         taps[1] * (input->cost + (input->bulk == FUSION_TRIVIAL ? 0 : channels)) + channels;
     part->cost = taps[0] * (1.5 + 2 * channels);
     return part;
   }
-  part->patch = (FusionShape){TUNE("RW", 2), TUNE("RH", 2)};
- part->cost = (double)taps[0] * taps[1] * (input->cost + 4) + 8;
+  part->patch = (FusionShape){2, 2};
+  part->cost = (double)taps[0] * taps[1] * (input->cost + 4) + 8;
   return part->class == &fusion_part_looped ? called(finder, part) : part;
 }
 
@@ -265,9 +262,11 @@ static FusionShape plain_patch(const FusionOutput *output, const FusionPart *roo
   while (2 * width <= widest && 2 * width * bytes <= 16)
     width *= 2;
   /* Bytes that are only summed up cost so little that loads must be many to keep memory busy. */
-  const FusionTallyFields sums = FUSION_TALLY_MIN | FUSION_TALLY_MAX | FUSION_TALLY_SUM | FUSION_TALLY_SQUARES;
-  gboolean only_sums = !output->write && root->class == &fusion_part_read && output->packing.bits == 8 && bytes <= 2 && !(output->tap.fields & ~sums);
-  return (FusionShape){TUNE("PW", width), TUNE("PH", only_sums ? 8 : 2) >> output->shift_y};
+  const FusionTallyFields sums =
+      FUSION_TALLY_MIN | FUSION_TALLY_MAX | FUSION_TALLY_SUM | FUSION_TALLY_SQUARES;
+  gboolean only_sums = !output->write && root->class == &fusion_part_read &&
+                       output->packing.bits == 8 && bytes <= 2 && !(output->tap.fields & ~sums);
+  return (FusionShape){width, (only_sums ? 8 : 2) >> output->shift_y};
 }
 
 static void mark_last_uses(FusionRoute *route) {

@@ -6,11 +6,14 @@
 #include "fusion/cuda/driver.h"
 #include "fusion/cuda/part.h"
 
+/* Kernels are compiled to leave a multiprocessor the registers for this many blocks. */
+#define FUSION_RESIDENT_BLOCKS 4
+
 /* Decisions about a whole graph, which routes follow. Arrays are by node id. */
 typedef struct {
-  gboolean *cut;          /* stored by a launch of its own */
-  gboolean *unbuffered;   /* recomputed, however slow that is */
-  int *runs; /* of a resample's taps: set by the first route, and kept while it zooms */
+  gboolean *cut;        /* stored by a launch of its own */
+  gboolean *unbuffered; /* recomputed, however slow that is */
+  int *runs;            /* of a resample's taps: set by the first route, and kept while it zooms */
   gboolean small_patches; /* allows tiles of a single pixel */
 } FusionChoices;
 
@@ -40,7 +43,5 @@ void fusion_route_find(FusionRoute *route, FusionArena *arena, const FusionChoic
  * for as long as it needs about as much: that spares a moving window the search. */
 void fusion_route_tile(FusionRoute *route, const FusionDeviceInfo *device, FusionTiling *earlier);
 
-/* How many of its blocks a multiprocessor should have the registers for. */
-int fusion_route_most_resident(const FusionRoute *route);
 guint fusion_route_tiles(const FusionRoute *route, int axis);
 guint fusion_route_blocks_per_slot(const FusionRoute *route, const FusionDeviceInfo *device);

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "fusion/cuda/tune.h"
 #include "fusion/describe.h"
 
 enum {
@@ -160,7 +159,7 @@ static void choose(const Search *search) {
   g_free(choices->cut);
   choices->cut = g_new0(gboolean, 3 * (gsize)n_nodes);
   choices->unbuffered = choices->cut + n_nodes;
- choices->runs = choices->unbuffered + n_nodes;
+  choices->runs = choices->unbuffered + n_nodes;
   choices->small_patches = FALSE;
   memset(schedule->tilings, 0, sizeof schedule->tilings);
   schedule->remark =
@@ -169,12 +168,7 @@ static void choose(const Search *search) {
 
   g_autofree gboolean *candidates = g_new0(gboolean, n_nodes);
   find_candidates(search->graph, candidates);
-  if (TUNE("CUT", -1) >= 0) {
-    for (int n = 0, k = 0; n < n_nodes; n++)
-      if (candidates[n])
-        choices->cut[n] = TUNE("CUT", 0) >> k++ & 1;
-    return;
-  }
+
   if (improve_cuts(search, candidates).excess == 0)
     return;
   memcpy(choices->cut, candidates, n_nodes * sizeof(gboolean));

@@ -3,16 +3,15 @@
 
 #include "fusion/cuda/route.h"
 #include "fusion/cuda/tallies.h"
-#include "fusion/cuda/tune.h"
 
 enum {
   LARGEST_LOG_SIDE = 8, /* a tile is at most one patch a thread wide */
-  
+
   ISSUE_WIDTH = 4,      /* warp instructions a cycle on one multiprocessor */
   MEMORY_CYCLES = 700,  /* for a round of loads from device memory */
   DEPENDENT_CYCLES = 3, /* for each instruction of a warp that has nothing to overlap with */
   PATCH_INSTRUCTIONS = 25,
- WEIGHT_INSTRUCTIONS = 8,
+  WEIGHT_INSTRUCTIONS = 8,
   LEVEL_INSTRUCTIONS = 70, /* that each warp spends on a buffer's rectangle and barriers */
 };
 
@@ -40,13 +39,9 @@ guint fusion_route_tiles(const FusionRoute *route, int axis) {
   return ((side_of(route->pass, axis) - 1) >> log) + 1;
 }
 
-int fusion_route_most_resident(const FusionRoute *route) {
-  return route->n_levels > 1 ? 3 : 4;
-}
-
 static int resident_blocks(const FusionRoute *route, const FusionDeviceInfo *device) {
   gint64 bytes = (gint64)route->tiling.shared_floats * (gint64)sizeof(float) + 1024;
-  return (int)CLAMP(device->shared_bytes / bytes, 1, TUNE("RES", fusion_route_most_resident(route)));
+  return (int)CLAMP(device->shared_bytes / bytes, 1, FUSION_RESIDENT_BLOCKS);
 }
 
 guint fusion_route_blocks_per_slot(const FusionRoute *route, const FusionDeviceInfo *device) {
@@ -125,7 +120,7 @@ static int lay_out_shared(FusionRoute *route) {
   const int too_much = 1 << 26;
   route->scratch_offset = 0;
   int words = fusion_pass_words(route->pass);
- route->bins_offset = words ? 2 * MAX(BLOCK_WARPS * words, BLOCK_THREADS) : 0;
+  route->bins_offset = words ? 2 * MAX(BLOCK_WARPS * words, BLOCK_THREADS) : 0;
   int fixed = route->bins_offset + fusion_pass_bins(route->pass);
   if (!spread_wants(route))
     return too_much;
@@ -152,10 +147,12 @@ typedef struct {
 } Effort;
 
 /* As for_each_cell() shares out `cells`. */
-static void add_loop(Effort *effort, FusionShape cells, FusionShape patch, double cost, gboolean loads) {
+static void add_loop(Effort *effort, FusionShape cells, FusionShape patch, double cost,
+                     gboolean loads) {
   double instructions = PATCH_INSTRUCTIONS + cost * patch.width * patch.height;
   int rows_at_once = MAX(BLOCK_THREADS / cells.width, 1);
-  double rounds = ceil((double)cells.width / BLOCK_THREADS) * ceil((double)cells.height / rows_at_once);
+  double rounds =
+      ceil((double)cells.width / BLOCK_THREADS) * ceil((double)cells.height / rows_at_once);
   effort->issued += (cells.width / 32.0 * cells.height + rounds / 2) * instructions;
   effort->latency += rounds * (DEPENDENT_CYCLES * instructions + (loads ? MEMORY_CYCLES : 0));
 }
@@ -168,14 +165,16 @@ static double estimate_cycles(const FusionRoute *route, const FusionDeviceInfo *
     if (part->class->has_buffer)
       add_loop(&effort, part->cells, part->fill, part->fill_cost, part->level == 1);
     if (part->table_floats[0])
-      add_loop(&effort, (FusionShape){fusion_extent_size(&part->wanted, 0) + fusion_extent_size(&part->wanted, 1), 1},
+      add_loop(&effort,
+               (FusionShape){
+                   fusion_extent_size(&part->wanted, 0) + fusion_extent_size(&part->wanted, 1), 1},
                (FusionShape){1, 1}, WEIGHT_INSTRUCTIONS * (5.0 + part->taps[0]), FALSE);
   }
   for (int o = 0; o < route->pass->n_outputs; o++) {
     FusionExtent extent = output_extent(route, o);
     FusionShape patch = route->patches[o];
-    add_loop(&effort, (FusionShape){extent.high[0] / patch.width, extent.high[1] / patch.height}, patch,
-             route->roots[o]->cost + 2 * route->roots[o]->node->channels,
+    add_loop(&effort, (FusionShape){extent.high[0] / patch.width, extent.high[1] / patch.height},
+             patch, route->roots[o]->cost + 2 * route->roots[o]->node->channels,
              route->roots[o]->level == 0);
   }
   double tiles =
@@ -205,9 +204,10 @@ static void tile_plainly(FusionRoute *route, const FusionDeviceInfo *device) {
   const int log_threads = log_ceiling(BLOCK_THREADS);
   int least_width = smallest_log_side(route, 0), least_height = smallest_log_side(route, 1);
   /* A warp takes one row of patches, or two where that would be 512 pixels. */
-  int log_columns = CLAMP(log_ceiling(route->pass->width) - least_width, 0, TUNE("LC", least_width > 3 ? 4 : 5));
+  int log_columns =
+      CLAMP(log_ceiling(route->pass->width) - least_width, 0, (least_width > 3 ? 4 : 5));
   log_columns = MIN(log_columns, LARGEST_LOG_SIDE + narrowest_log_patch(route) - least_width);
- try_tile(route, device, least_width + log_columns, least_height + log_threads - log_columns);
+  try_tile(route, device, least_width + log_columns, least_height + log_threads - log_columns);
 }
 
 static void search_tiles(FusionRoute *route, const FusionDeviceInfo *device) {
@@ -231,7 +231,7 @@ static void search_tiles(FusionRoute *route, const FusionDeviceInfo *device) {
       }
     }
   }
-  try_tile(route, device, TUNE("LW", best.log_width), TUNE("LH", best.log_height));
+  try_tile(route, device, best.log_width, best.log_height);
 }
 
 void fusion_route_tile(FusionRoute *route, const FusionDeviceInfo *device, FusionTiling *earlier) {

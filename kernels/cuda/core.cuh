@@ -7,8 +7,9 @@
 // picture are safe to ask for, and give values that nobody may use.
 
 #define INLINE __device__ __forceinline__
-#define UNROLL _Pragma("unroll")
-#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#define EACH(i, count) UNROLLED for (int i = 0; i < (count); i++)
 
 typedef unsigned long long Word;
 
@@ -57,7 +58,10 @@ struct Patch {
 
   template <int PartW, int PartH>
   INLINE void put(int x, int y, const Patch<PartW, PartH, C, T> &part) {
-    EACH(j, PartH) EACH(i, PartW) EACH(c, C) v[y + j][x + i][c] = part.v[j][i][c];
+    EACH (j, PartH)
+      EACH (i, PartW)
+        EACH (c, C)
+          v[y + j][x + i][c] = part.v[j][i][c];
   }
 };
 
@@ -143,8 +147,8 @@ INLINE void for_each_cell(int columns, int rows, F body) {
   const int left = held(top < down ? threadIdx.x - top * across : columns);
   columns = held(columns);
   rows = held(rows);
-  _Pragma("unroll 1") for (int column = left; column < columns; column += BLOCK_THREADS) {
-    _Pragma("unroll 1") for (int row = top; row < rows; row += down) body(column, row);
+  ROLLED for (int column = left; column < columns; column += BLOCK_THREADS) {
+    ROLLED for (int row = top; row < rows; row += down) body(column, row);
   }
 }
 

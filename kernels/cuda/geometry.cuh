@@ -40,16 +40,23 @@ struct Move {
         from = {AxisX::start(shift.x, at.x, W), AxisY::start(shift.y, at.y, H), shift.from};
     const auto in = In::template at<W, H>(context, from);
     Patch<W, H, channels> out;
-    EACH(j, H) EACH(i, W) EACH(c, channels) out.v[j][i][c] = in.v[AxisY::index(j, H)][AxisX::index(i, W)][c];
+    EACH (j, H)
+      EACH (i, W)
+        EACH (c, channels)
+          out.v[j][i][c] = in.v[AxisY::index(j, H)][AxisX::index(i, W)][c];
     return out;
   }
 
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     if constexpr (Transpose) {
-      const auto in = flipped<H, W>(context, Position<typename At::Y, typename At::X>{at.y, at.x, at.slot});
+      const auto in =
+          flipped<H, W>(context, Position<typename At::Y, typename At::X>{at.y, at.x, at.slot});
       Patch<W, H, channels> out;
-      EACH(j, H) EACH(i, W) EACH(c, channels) out.v[j][i][c] = in.v[i][j][c];
+      EACH (j, H)
+        EACH (i, W)
+          EACH (c, channels)
+            out.v[j][i][c] = in.v[i][j][c];
       return out;
     } else {
       return flipped<W, H>(context, at);
@@ -83,10 +90,13 @@ struct Border {
       out = In::template at<W, H>(context, at);
     if (at.x >= box.x0 && at.x + W <= box.x1 && at.y >= box.y0 && at.y + H <= box.y1)
       return out;
-    EACH(j, H) EACH(i, W) {
-      const bool inside = at.x + i >= box.x0 && at.x + i < box.x1 && at.y + j >= box.y0 && at.y + j < box.y1;
-      EACH(c, channels) out.v[j][i][c] = inside ? out.v[j][i][c] : border.color[c];
-    }
+    EACH (j, H)
+      EACH (i, W) {
+        const bool inside =
+            at.x + i >= box.x0 && at.x + i < box.x1 && at.y + j >= box.y0 && at.y + j < box.y1;
+        EACH (c, channels)
+          out.v[j][i][c] = inside ? out.v[j][i][c] : border.color[c];
+      }
     return out;
   }
 
@@ -116,13 +126,15 @@ struct Extend {
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     const BufferParams &size = context.params<BufferParams, Offset>();
     Patch<W, H, channels> out;
-    EACH(j, H) EACH(i, W) {
-      const Position<> from = {edge_source<EdgeKind>(at.x + i, size.width),
-                               edge_source<EdgeKind>(at.y + j, size.height), at.slot};
-      const auto in = In::template at<1, 1>(context, from);
-      const bool blank = EdgeKind == ZERO && (from.x != at.x + i || from.y != at.y + j);
-      EACH(c, channels) out.v[j][i][c] = blank ? 0.0f : in.v[0][0][c];
-    }
+    EACH (j, H)
+      EACH (i, W) {
+        const Position<> from = {edge_source<EdgeKind>(at.x + i, size.width),
+                                 edge_source<EdgeKind>(at.y + j, size.height), at.slot};
+        const auto in = In::template at<1, 1>(context, from);
+        const bool blank = EdgeKind == ZERO && (from.x != at.x + i || from.y != at.y + j);
+        EACH (c, channels)
+          out.v[j][i][c] = blank ? 0.0f : in.v[0][0][c];
+      }
     return out;
   }
 
@@ -146,7 +158,9 @@ struct Called {
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     Patch<W, H, channels> out;
-    EACH(j, H) EACH(i, W) out.put(i, j, one(context, {at.x + i, at.y + j, at.slot}));
+    EACH (j, H)
+      EACH (i, W)
+        out.put(i, j, one(context, {at.x + i, at.y + j, at.slot}));
     return out;
   }
 

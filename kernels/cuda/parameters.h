@@ -66,7 +66,7 @@ typedef struct {
 
 typedef struct {
   int offset, pitch, channel_pitch; /* of the buffer */
-  int tables[2], entry_sizes[2];                    /* of a separable resample's weights */
+  int tables[2], entry_sizes[2];    /* of a separable resample's weights */
   int width, height;                /* of the picture */
   int margins[2];                   /* how far past its edges it is continued */
 } BufferParams;

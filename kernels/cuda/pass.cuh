@@ -42,14 +42,17 @@ template <int Offset, bool Batched, int LogWidth, int LogHeight, class Buffers, 
 struct Pass {
   using Totals = Reduction<typename Outputs::Tally...>;
 
-  static INLINE void run_tile(Context &context, unsigned index, int slot, typename Outputs::Tally &...tallies) {
+  static INLINE void run_tile(Context &context, unsigned index, int slot,
+                              typename Outputs::Tally &...tallies) {
     const PassParams &pass = context.params<PassParams, Offset>();
     const int log_width = LogWidth < 0 ? pass.log_width : LogWidth;
     const int log_height = LogWidth < 0 ? pass.log_height : LogHeight;
-    const int row = divide(index, pass.tiles_per_row), column = index - row * pass.tiles_per_row.value;
+    const int row = divide(index, pass.tiles_per_row),
+              column = index - row * pass.tiles_per_row.value;
     const Tile tile = {column << log_width, row << log_height, log_width, log_height, slot};
     if constexpr (Buffers::any) {
-      EACH(i, N_BUFFERS) context.rects[i] = {};
+      EACH (i, N_BUFFERS)
+        context.rects[i] = {};
       (Outputs::want(context, tile), ...);
       Buffers::prepare(context);
     }
@@ -65,7 +68,7 @@ struct Pass {
       run_tile(context, block, slot, tallies...);
     } else {
       Totals::begin(context);
-      _Pragma("unroll 1") for (unsigned tile = block; tile < pass.tiles; tile += pass.blocks_per_slot.value) {
+      ROLLED for (unsigned tile = block; tile < pass.tiles; tile += pass.blocks_per_slot.value) {
         if (Buffers::any && tile != block)
           __syncthreads();
         run_tile(context, tile, slot, tallies...);

@@ -14,7 +14,10 @@ struct Affine {
   template <class Input, int W, int H, class At>
   static INLINE void gather(Context &context, At at, Patch<W, H, 4> &all, int &column) {
     const auto part = Input::template at<W, H>(context, at);
-    EACH(j, H) EACH(i, W) EACH(c, Input::channels) all.v[j][i][column + c] = part.v[j][i][c];
+    EACH (j, H)
+      EACH (i, W)
+        EACH (c, Input::channels)
+          all.v[j][i][column + c] = part.v[j][i][c];
     column += Input::channels;
   }
 
@@ -23,7 +26,7 @@ struct Affine {
     bool started = Biased >> row & 1;
     if (!(Terms >> 4 * row & 15))
       return sum;
-    EACH(c, 4) {
+    EACH (c, 4) {
       if (!(Terms >> (4 * row + c) & 1))
         continue;
       const float factor = Ones >> (4 * row + c) & 1 ? 1.0f : map.matrix[row][c];
@@ -41,9 +44,11 @@ struct Affine {
     [[maybe_unused]] int column = 0;
     (gather<In>(context, at, in, column), ...);
     Patch<W, H, Rows> out;
-    EACH(j, H) EACH(i, W) EACH(row, Rows) {
-      out.v[j][i][row] = apply(context.params<AffineParams, Offset>(), row, in.v[j][i]);
-    }
+    EACH (j, H)
+      EACH (i, W)
+        EACH (row, Rows) {
+          out.v[j][i][row] = apply(context.params<AffineParams, Offset>(), row, in.v[j][i]);
+        }
     return out;
   }
 
@@ -59,7 +64,10 @@ struct Round {
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     auto patch = In::template at<W, H>(context, at);
-    EACH(j, H) EACH(i, W) EACH(c, channels) patch.v[j][i][c] = (patch.v[j][i][c] + ROUNDER) - ROUNDER;
+    EACH (j, H)
+      EACH (i, W)
+        EACH (c, channels)
+          patch.v[j][i][c] = (patch.v[j][i][c] + ROUNDER) - ROUNDER;
     return patch;
   }
 

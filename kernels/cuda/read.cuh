@@ -8,9 +8,11 @@ struct Read {
 
   // Addresses are clamped, not tested, so that all of a patch's loads are in flight together.
   template <int Plane, unsigned Fill, bool Pairs, int W, int H, class At>
-  static INLINE void read_plane(const ImageParams &image, At at, Patch<W, H, channels, unsigned> &out) {
+  static INLINE void read_plane(const ImageParams &image, At at,
+                                Patch<W, H, channels, unsigned> &out) {
     constexpr int pixel = P::pixel_bytes(Plane), bytes = W * pixel;
-    constexpr int known = Aligned ? power_of_two_in(pixel) * lesser(At::X::modulus, LeftModulus) : P::size;
+    constexpr int known =
+        Aligned ? power_of_two_in(pixel) * lesser(At::X::modulus, LeftModulus) : P::size;
     // Where the place in a word is not known, whole words are loaded and then shifted.
     constexpr bool shifts = Aligned && known < 4 && bytes > 3 * known;
     constexpr int unit = shifts ? 4 : lesser(known, bytes >= 16 ? 16 : bytes >= 8 ? 8 : 4);
@@ -23,48 +25,57 @@ struct Read {
     const int start = shifts ? first & ~3 : first - lead;
     const unsigned last = ((image.left + image.width) * pixel - 1) & -unit;
     constexpr bool inside = At::inside && W * H == 1 && !shifts;
-    EACH(j, H) {
+    EACH (j, H) {
       const unsigned y = inside ? at.y : min((unsigned)(at.y + j), (unsigned)image.height - 1);
       Run<unit, units> run;
-      EACH(u, units) {
+      EACH (u, units) {
         const unsigned byte = start + u * unit;
         run.load(u, row_address(base + (inside ? byte : min(byte, last)), y, plane.stride));
       }
       if constexpr (shifts) {
-        EACH(u, units - 1) run.words[u] = __funnelshift_r(run.words[u], run.words[u + 1], first * 8);
+        EACH (u, units - 1)
+          run.words[u] = __funnelshift_r(run.words[u], run.words[u + 1], first * 8);
       }
-      EACH(i, W) EACH(c, channels) {
-        if (P::plane(c) == Plane && Pairs)
- out.v[j][i][c] = __byte_perm(run.words[i * pixel / 4], 0, (i * pixel + P::byte_offset(c)) & 1 ? 0x4341 : 0x4240);
- else if (P::plane(c) == Plane)
- out.v[j][i][c] = run.template get<P, Fill>(lead + i * pixel + P::byte_offset(c));
-      }
+      EACH (i, W)
+        EACH (c, channels) {
+          if (P::plane(c) == Plane && Pairs)
+            out.v[j][i][c] = __byte_perm(run.words[i * pixel / 4], 0,
+                                         (i * pixel + P::byte_offset(c)) & 1 ? 0x4341 : 0x4240);
+          else if (P::plane(c) == Plane)
+            out.v[j][i][c] = run.template get<P, Fill>(lead + i * pixel + P::byte_offset(c));
+        }
     }
   }
 
   // With Pairs, the first half of the pixels in each word holds two codes each, in 16 bits apiece.
-  static constexpr int pair_distance = P::bits == 8 && Aligned && LeftModulus >= 4 && P::pixel_bytes(P::plane(0)) <= 2 ? 2 / P::pixel_bytes(P::plane(0)) : 0;
+  static constexpr int pair_distance =
+      P::bits == 8 && Aligned && LeftModulus >= 4 && P::pixel_bytes(P::plane(0)) <= 2
+          ? 2 / P::pixel_bytes(P::plane(0))
+          : 0;
 
   template <int W, int H, unsigned Fill = 0, bool Pairs = false, class At>
   static INLINE Patch<W, H, channels, unsigned> codes(Context &context, At at) {
     Patch<W, H, channels, unsigned> out;
     repeat<4>([&](auto plane) {
       if constexpr (P::pixel_bytes(decltype(plane)::value) > 0)
-        read_plane<decltype(plane)::value, Fill, Pairs>(context.params<ImageParams, Offset>(), at, out);
+        read_plane<decltype(plane)::value, Fill, Pairs>(context.params<ImageParams, Offset>(), at,
+                                                        out);
     });
     return out;
   }
 
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
-    const auto stored = codes<W, H, has_codes ? ROUNDER_BITS : 0>(context, at);
+    const auto stored = codes < W, H, has_codes ? ROUNDER_BITS : 0 > (context, at);
     Patch<W, H, channels> out;
-    EACH(j, H) EACH(i, W) EACH(c, channels) {
-      const unsigned bits = stored.v[j][i][c];
-      out.v[j][i][c] = has_codes          ? __uint_as_float(bits) - ROUNDER
-                       : P::sample == F16 ? half_to_float(bits)
-                                          : __uint_as_float(bits);
-    }
+    EACH (j, H)
+      EACH (i, W)
+        EACH (c, channels) {
+          const unsigned bits = stored.v[j][i][c];
+          out.v[j][i][c] = has_codes          ? __uint_as_float(bits) - ROUNDER
+                           : P::sample == F16 ? half_to_float(bits)
+                                              : __uint_as_float(bits);
+        }
     return out;
   }
 
@@ -72,17 +83,18 @@ struct Read {
   static INLINE void want(Context &context, Rect r) {
 #ifdef __CUDA_ARCH__
     constexpr int line = 128, most_bytes = 4 * line, most_rows = 128;
-    if (VARIANT & 2 || threadIdx.x / 32 != (P::plane(0) ? BLOCK_WARPS : BLOCK_WARPS / 2) - 1)
+    if (threadIdx.x / 32 != (P::plane(0) ? BLOCK_WARPS : BLOCK_WARPS / 2) - 1)
       return;
     const ImageParams &image = context.params<ImageParams, Offset>();
     const int left = max(r.x0, 0), width = min(r.x1, image.width) - left;
     const int top = max(r.y0, 0), bottom = min(min(r.y1, image.height), top + most_rows);
-    _Pragma("unroll 1") for (int y = top + threadIdx.x % 32; y < bottom; y += 32) {
-      EACH(p, 4) {
+    ROLLED for (int y = top + threadIdx.x % 32; y < bottom; y += 32) {
+      EACH (p, 4) {
         const PlaneParams &plane = image.planes[p];
         const int pixel = P::pixel_bytes(p);
-        const char *row = row_address(slot_address(plane, r.slot) + (image.left + left) * pixel, y, plane.stride);
-        EACH(k, pixel ? most_bytes / line : 0) {
+        const char *row =
+            row_address(slot_address(plane, r.slot) + (image.left + left) * pixel, y, plane.stride);
+        EACH (k, pixel ? most_bytes / line : 0) {
           if (k * line < width * pixel)
             asm volatile("prefetch.global.L2 [%0];" ::"l"(row + k * line));
         }
@@ -109,7 +121,10 @@ struct Unscaled {
     if constexpr (gives_codes<In>) {
       const auto codes = In::template codes<W, H>(context, at);
       Patch<W, H, In::channels> out;
-      EACH(j, H) EACH(i, W) EACH(c, In::channels) out.v[j][i][c] = __uint_as_float(codes.v[j][i][c]);
+      EACH (j, H)
+        EACH (i, W)
+          EACH (c, In::channels)
+            out.v[j][i][c] = __uint_as_float(codes.v[j][i][c]);
       return out;
     } else {
       return In::template at<W, H>(context, at);

@@ -47,11 +47,13 @@ INLINE Word across_warp(int kind, Word word) {
     return (Word)__reduce_max_sync(~0u, (unsigned)(word >> 32)) << 32;
   if (kind == ADD_WHOLE) {
     Word sum = 0;
-    EACH(part, 3) sum += (Word)__reduce_add_sync(~0u, (unsigned)(word >> 22 * part) & 0x3fffff) << 22 * part;
+    EACH (part, 3)
+      sum += (Word)__reduce_add_sync(~0u, (unsigned)(word >> 22 * part) & 0x3fffff) << 22 * part;
     return sum;
   }
 #endif
-  EACH(level, 5) word = combine(kind, word, __shfl_xor_sync(~0u, word, 1 << level));
+  EACH (level, 5)
+    word = combine(kind, word, __shfl_xor_sync(~0u, word, 1 << level));
   return word;
 }
 
@@ -62,7 +64,9 @@ struct Reduction {
 
   static constexpr int kind(int index) {
     int found = 0;
-    ((found = index >= 0 && index < Taps::words ? Taps::combine(index) : found, index -= Taps::words), ...);
+    ((found = index >= 0 && index < Taps::words ? Taps::combine(index) : found,
+      index -= Taps::words),
+     ...);
     return found;
   }
 
@@ -72,7 +76,8 @@ struct Reduction {
     __syncthreads();
     for (int i = threadIdx.x; i < words; i += BLOCK_THREADS) {
       Total total;
-      EACH(row, Rows) total.add(rows[row * words + i]);
+      EACH (row, Rows)
+        total.add(rows[row * words + i]);
       publish(totals + i, total.as(kind(i)));
     }
   }
@@ -82,14 +87,16 @@ struct Reduction {
   static constexpr int groups = lesser(greater(BLOCK_THREADS / greater(words, 1), 1), 32);
   static INLINE void collect(Word *partials, int blocks, Word *rows) {
     constexpr int in_flight = 20, stride = groups * words;
-    _Pragma("unroll 1") for (int first = threadIdx.x; first < stride; first += BLOCK_THREADS) {
+    ROLLED for (int first = threadIdx.x; first < stride; first += BLOCK_THREADS) {
       Total total;
-      _Pragma("unroll 1") for (int next = first; next < blocks * words;) {
+      ROLLED for (int next = first; next < blocks * words;) {
         const int remaining = blocks * words - next;
         Word seen[in_flight];
-        EACH(k, in_flight) seen[k] = k * stride < remaining ? observe(partials + next + k * stride) : 0;
+        EACH (k, in_flight)
+          seen[k] = k * stride < remaining ? observe(partials + next + k * stride) : 0;
         Total more = total;
-        EACH(k, in_flight) more.add(seen[k]);
+        EACH (k, in_flight)
+          more.add(seen[k]);
         if (more.greatest == NOT_YET)
           continue;
         total = more;
@@ -104,44 +111,50 @@ struct Reduction {
     const GlobalParams &global = context.params<GlobalParams, 0>();
     for (int i = threadIdx.x; i < T::bins; i += BLOCK_THREADS) {
       const TapParams &tap = T::params(context);
-      body(T::shared_bins(context)[i], reinterpret_cast<unsigned *>(global.bins) + tap.bins + slot * T::bins + i,
+      body(T::shared_bins(context)[i],
+           reinterpret_cast<unsigned *>(global.bins) + tap.bins + slot * T::bins + i,
            reinterpret_cast<unsigned *>(global.results) + tap.result_bins + slot * T::bins + i);
     }
   }
 
   static INLINE void begin(const Context &context) {
     if constexpr (has_bins) {
-      (for_each_bin<Taps>(context, 0, [](unsigned &count, unsigned *, unsigned *) { count = 0; }), ...);
+      (for_each_bin<Taps>(context, 0, [](unsigned &count, unsigned *, unsigned *) { count = 0; }),
+       ...);
       __syncthreads();
     }
   }
 
-  static INLINE void finish(const Context &context, const PassParams &pass, int slot, unsigned block, const Taps &...taps) {
+  static INLINE void finish(const Context &context, const PassParams &pass, int slot,
+                            unsigned block, const Taps &...taps) {
     const GlobalParams &global = context.params<GlobalParams, 0>();
     const unsigned blocks = pass.blocks_per_slot.value;
     Word *scratch = reinterpret_cast<Word *>(shared_floats(pass.scratch));
-    Word *partials = reinterpret_cast<Word *>(global.partials) + pass.partials + slot * words * blocks;
+    Word *partials =
+        reinterpret_cast<Word *>(global.partials) + pass.partials + slot * words * blocks;
     if constexpr (has_bins) {
       __syncthreads();
-      (for_each_bin<Taps>(context, slot, [](unsigned count, unsigned *total, unsigned *) {
-         if (count)
-           atomicAdd(total, count);
-       }), ...);
+      (for_each_bin<Taps>(context, slot,
+                          [](unsigned count, unsigned *total, unsigned *) {
+                            if (count)
+                              atomicAdd(total, count);
+                          }),
+       ...);
       __threadfence();
     }
 
     Word mine[words];
     int place = 0;
     ((taps.list(mine + place), place += Taps::words), ...);
- if (VARIANT & 8) { Word x = 0; EACH(i, words) x ^= mine[i]; if (x == 0x123456789) *partials = 1; return; }
+
     Word *results = reinterpret_cast<Word *>(global.results) + pass.results + slot * words;
-    EACH(i, words) {
+    EACH (i, words) {
       const Word total = across_warp(kind(i), mine[i]);
       if (threadIdx.x % 32 == 0)
         scratch[threadIdx.x / 32 * words + i] = total;
     }
     add_rows<BLOCK_WARPS>(scratch, blocks == 1 ? results : partials + block * words);
-    if (block != blocks - 1 || VARIANT & 4)
+    if (block != blocks - 1)
       return;
     if (blocks > 1) {
       __syncthreads();
@@ -150,10 +163,13 @@ struct Reduction {
       for (int i = threadIdx.x; i < blocks * words; i += BLOCK_THREADS)
         partials[i] = NOT_YET;
     }
-    
+
     if constexpr (has_bins) {
       __threadfence();
-      (for_each_bin<Taps>(context, slot, [](unsigned, unsigned *total, unsigned *result) { *result = atomicExch(total, 0u); }), ...);
+      (for_each_bin<Taps>(
+           context, slot,
+           [](unsigned, unsigned *total, unsigned *result) { *result = atomicExch(total, 0u); }),
+       ...);
     }
   }
 };

@@ -9,9 +9,11 @@ struct DoublingAxis {
   template <class L>
   static constexpr bool known = !Halves || L::modulus > 1;
   template <class L>
-  using Source = Lattice<known<L> ? lesser(L::modulus * step / 4, 4) : 1, (Quarters + L::phase * step) / 4>;
+  using Source =
+      Lattice<known<L> ? lesser(L::modulus *step / 4, 4) : 1, (Quarters + L::phase * step) / 4>;
   template <class L, int Count>
-  static constexpr int samples = known<L> ? ((Quarters + L::phase * step) % 4 + (Count - 1) * step + 3) / 4 + 1 : 2;
+  static constexpr int
+      samples = known<L> ? ((Quarters + L::phase * step) % 4 + (Count - 1) * step + 3) / 4 + 1 : 2;
 
   static INLINE int start(int origin, int pixel) {
     return origin + ((Quarters + pixel * step) >> 2);
@@ -39,44 +41,57 @@ struct Doubled {
     using Y = typename At::Y;
     Patch<W, H, channels> out;
     if constexpr (W > 1 && !AxisX::template known<X>) {
-      EACH(i, W) out.put(i, 0, Doubled::at<1, H>(context, At{at.x + i, at.y, at.slot}));
+      EACH (i, W)
+        out.put(i, 0, Doubled::at<1, H>(context, At{at.x + i, at.y, at.slot}));
     } else if constexpr (H > 1 && !AxisY::template known<Y>) {
-      EACH(j, H) out.put(0, j, Doubled::at<W, 1>(context, At{at.x, at.y + j, at.slot}));
+      EACH (j, H)
+        out.put(0, j, Doubled::at<W, 1>(context, At{at.x, at.y + j, at.slot}));
     } else {
       constexpr int columns = AxisX::template samples<X, W>, rows = AxisY::template samples<Y, H>;
       const DoublingParams &p = context.params<DoublingParams, Offset>();
       const int x = AxisX::start(p.origin[0], at.x), y = AxisY::start(p.origin[1], at.y);
       Patch<columns, rows, channels> in;
-      EACH(j, rows) {
-        const Position<typename AxisX::template Source<X>> from = {x, clamp(y + j, p.first[1], p.last[1]), at.slot};
+      EACH (j, rows) {
+        const Position<typename AxisX::template Source<X>> from = {
+            x, clamp(y + j, p.first[1], p.last[1]), at.slot};
         in.put(0, j, In::template at<columns, 1>(context, from));
       }
       Patch<columns, H, channels> tall;
-      EACH(j, H) EACH(i, columns) EACH(c, channels) {
-        tall.v[j][i][c] = AxisY::template interpolate<Y>(at.y, j, [&](int k) { return in.v[k][i][c]; });
-      }
+      EACH (j, H)
+        EACH (i, columns)
+          EACH (c, channels) {
+            tall.v[j][i][c] =
+                AxisY::template interpolate<Y>(at.y, j, [&](int k) { return in.v[k][i][c]; });
+          }
       if (x < p.first[0] || x + columns - 1 > p.last[0])
         repeat_edges(tall, p.first[0] - x, p.last[0] - x);
-      EACH(j, H) EACH(i, W) EACH(c, channels) {
-        out.v[j][i][c] = AxisX::template interpolate<X>(at.x, i, [&](int k) { return tall.v[j][k][c]; });
-      }
+      EACH (j, H)
+        EACH (i, W)
+          EACH (c, channels) {
+            out.v[j][i][c] =
+                AxisX::template interpolate<X>(at.x, i, [&](int k) { return tall.v[j][k][c]; });
+          }
     }
     return out;
   }
 
   template <int W, int H>
   static INLINE void repeat_edges(Patch<W, H, channels> &patch, int first, int last) {
-    EACH(j, H) EACH(c, channels) EACH(i, W - 1) {
-      patch.v[j][i][c] = i < first ? patch.v[j][i + 1][c] : patch.v[j][i][c];
-      patch.v[j][i + 1][c] = i >= last ? patch.v[j][i][c] : patch.v[j][i + 1][c];
-    }
+    EACH (j, H)
+      EACH (c, channels)
+        EACH (i, W - 1) {
+          patch.v[j][i][c] = i < first ? patch.v[j][i + 1][c] : patch.v[j][i][c];
+          patch.v[j][i + 1][c] = i >= last ? patch.v[j][i][c] : patch.v[j][i + 1][c];
+        }
   }
 
   static INLINE void want(Context &context, Rect r) {
     const DoublingParams &p = context.params<DoublingParams, Offset>();
-    In::want(context, {AxisX::start(p.origin[0], r.x0), clamp(AxisY::start(p.origin[1], r.y0), p.first[1], p.last[1]),
-                       AxisX::start(p.origin[0], r.x1 - 1) + 2,
-                       clamp(AxisY::start(p.origin[1], r.y1 - 1) + 1, p.first[1], p.last[1]) + 1, r.slot});
+    In::want(context,
+             {AxisX::start(p.origin[0], r.x0),
+              clamp(AxisY::start(p.origin[1], r.y0), p.first[1], p.last[1]),
+              AxisX::start(p.origin[0], r.x1 - 1) + 2,
+              clamp(AxisY::start(p.origin[1], r.y1 - 1) + 1, p.first[1], p.last[1]) + 1, r.slot});
   }
 };
 
@@ -90,9 +105,11 @@ struct Gathered {
     float weight[2];
   };
 
+  // A tap with no weight reads the same sample as the other, which may spare a row of memory.
   static INLINE Pair pair(const SamplingParams &s, int axis, int index, float total) {
     const FirstTap tap = first_tap(s, axis, index);
-    return {{clamp(tap.index, s.first[axis], s.last[axis]), clamp(tap.index + (tap.fraction > 0), s.first[axis], s.last[axis])},
+    return {{clamp(tap.index, s.first[axis], s.last[axis]),
+             clamp(tap.index + (tap.fraction > 0), s.first[axis], s.last[axis])},
             {total - total * tap.fraction, total * tap.fraction}};
   }
 
@@ -100,28 +117,35 @@ struct Gathered {
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     const SamplingParams &s = context.table<SamplingParams, Table>()[at.slot];
     Patch<W, H, channels> out;
-    EACH(j, H) EACH(i, W) {
-      const Pair x = pair(s, 0, at.x + i, Unscaled<In>::first_factor);
-      const Pair y = pair(s, 1, at.y + j, Unscaled<In>::second_factor);
-      if constexpr (MethodKind == NEAREST) {
-        out.put(i, j, In::template at<1, 1>(context, InsidePosition{x.index[0], y.index[0], s.from}));
-      } else {
-        Patch<2, 2, channels> in;
-        EACH(v, 2) EACH(u, 2) in.put(u, v, Unscaled<In>::template at<1, 1>(context, InsidePosition{x.index[u], y.index[v], s.from}));
-        EACH(c, channels) {
-          const float above = fmaf(x.weight[1], in.v[0][1][c], x.weight[0] * in.v[0][0][c]);
-          const float below = fmaf(x.weight[1], in.v[1][1][c], x.weight[0] * in.v[1][0][c]);
-          out.v[j][i][c] = fmaf(y.weight[1], below, y.weight[0] * above);
+    EACH (j, H)
+      EACH (i, W) {
+        const Pair x = pair(s, 0, at.x + i, Unscaled<In>::first_factor);
+        const Pair y = pair(s, 1, at.y + j, Unscaled<In>::second_factor);
+        if constexpr (MethodKind == NEAREST) {
+          out.put(i, j,
+                  In::template at<1, 1>(context, InsidePosition{x.index[0], y.index[0], s.from}));
+        } else {
+          Patch<2, 2, channels> in;
+          EACH (v, 2)
+            EACH (u, 2)
+              in.put(u, v,
+                     Unscaled<In>::template at<1, 1>(
+                         context, InsidePosition{x.index[u], y.index[v], s.from}));
+          EACH (c, channels) {
+            const float above = fmaf(x.weight[1], in.v[0][1][c], x.weight[0] * in.v[0][0][c]);
+            const float below = fmaf(x.weight[1], in.v[1][1][c], x.weight[0] * in.v[1][0][c]);
+            out.v[j][i][c] = fmaf(y.weight[1], below, y.weight[0] * above);
+          }
         }
       }
-    }
     return out;
   }
 
   static INLINE void want(Context &context, Rect r) {
     const SamplingParams &s = context.table<SamplingParams, Table>()[r.slot];
-    In::want(context, {pair(s, 0, r.x0, 1).index[0], pair(s, 1, r.y0, 1).index[0],
-                       pair(s, 0, r.x1 - 1, 1).index[1] + 1, pair(s, 1, r.y1 - 1, 1).index[1] + 1, s.from});
+    In::want(context,
+             {pair(s, 0, r.x0, 1).index[0], pair(s, 1, r.y0, 1).index[0],
+              pair(s, 0, r.x1 - 1, 1).index[1] + 1, pair(s, 1, r.y1 - 1, 1).index[1] + 1, s.from});
   }
 };
 
@@ -138,17 +162,20 @@ struct Looped {
     Patch<1, 1, channels> sum = {};
     float total = 0;
     // One more round takes the nearest sample, if no tap had any weight.
-    _Pragma("unroll 1") for (; tap < end || total < F::negligible; tap++) {
+    ROLLED for (; tap < end || total < F::negligible; tap++) {
       if (tap == end) {
         sum = {};
         total = 0;
       }
       const float weight = tap < end ? filter.weight(filter.offset(tap)) : 1.0f;
-      const auto value = sample(tap < end ? clamp(tap, filter.first, filter.last) : filter.nearest_end());
-      EACH(c, channels) sum.v[0][0][c] = fmaf(weight, value.v[0][0][c], sum.v[0][0][c]);
+      const auto value =
+          sample(tap < end ? clamp(tap, filter.first, filter.last) : filter.nearest_end());
+      EACH (c, channels)
+        sum.v[0][0][c] = fmaf(weight, value.v[0][0][c], sum.v[0][0][c]);
       total += weight;
     }
-    EACH(c, channels) sum.v[0][0][c] /= total;
+    EACH (c, channels)
+      sum.v[0][0][c] /= total;
     return sum;
   }
 
@@ -158,7 +185,9 @@ struct Looped {
     const SamplingParams &s = context.table<SamplingParams, Table>()[at.slot];
     const F across(s, 0, at.x), down(s, 1, at.y);
     return mean(down, [&](int y) {
-      return mean(across, [&](int x) { return In::template at<1, 1>(context, InsidePosition{x, y, s.from}); });
+      return mean(across, [&](int x) {
+        return In::template at<1, 1>(context, InsidePosition{x, y, s.from});
+      });
     });
   }
 

@@ -47,13 +47,14 @@ struct Separable {
     const int width = r.x1 - r.x0, height = r.y1 - r.y0;
     // Neighbouring buffers start on different warps.
     const int thread = (threadIdx.x + Buffer * (BLOCK_THREADS / 2)) % BLOCK_THREADS;
-    _Pragma("unroll 1") for (int i = thread; i < width + height; i += BLOCK_THREADS) {
+    ROLLED for (int i = thread; i < width + height; i += BLOCK_THREADS) {
       const int axis = i >= width, place = axis ? i - width : i;
       const F filter(sampling(context), axis, (axis ? r.y0 : r.x0) + place);
       float *first = entry(context, axis, place);
       *first = __int_as_float(filter.window);
       if (RunX == RunY)
-        filter.template weigh<RunX>(first + 1, axis ? Unscaled<In>::first_factor : Unscaled<In>::second_factor);
+        filter.template weigh<RunX>(first + 1, axis ? Unscaled<In>::first_factor
+                                                    : Unscaled<In>::second_factor);
       else if (axis)
         filter.template weigh<RunY>(first + 1, Unscaled<In>::first_factor);
       else
@@ -73,15 +74,18 @@ struct Separable {
       const int top = start(context, 1, row);
       Vector<float, 4> sums[Pixels * channels / 4] = {};
       in_runs<RunY>(sampling(context).length[1], [&](int done) {
-        const Position<Lattice<Pixels>> at = {left + column * Pixels, top + done, sampling(context).from};
+        const Position<Lattice<Pixels>> at = {left + column * Pixels, top + done,
+                                              sampling(context).from};
         const auto in = Unscaled<In>::template at<Pixels, RunY>(context, at);
-        EACH(k, RunY) EACH(i, Pixels * channels) {
-          float &sum = sums[i / 4].v[i % 4];
-          sum = fmaf(weights[done + k], in.v[k][i / channels][i % channels], sum);
-        }
+        EACH (k, RunY)
+          EACH (i, Pixels * channels) {
+            float &sum = sums[i / 4].v[i % 4];
+            sum = fmaf(weights[done + k], in.v[k][i / channels][i % channels], sum);
+          }
       });
       float *cells = shared_floats(buffer.offset + row * buffer.pitch + column * Pixels * channels);
-      EACH(u, Pixels * channels / 4) reinterpret_cast<Vector<float, 4> *>(cells)[u] = sums[u];
+      EACH (u, Pixels * channels / 4)
+        reinterpret_cast<Vector<float, 4> *>(cells)[u] = sums[u];
     });
   }
 
@@ -89,16 +93,23 @@ struct Separable {
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     const BufferParams &buffer = context.params<BufferParams, Offset>();
     const Rect r = context.rects[Buffer];
-    const int origin = buffer.offset + (at.y - r.y0) * buffer.pitch, left = start(context, 0, 0) & -Pixels;
+    const int origin = buffer.offset + (at.y - r.y0) * buffer.pitch,
+              left = start(context, 0, 0) & -Pixels;
     Patch<W, H, channels> out = {};
     in_runs<RunX>(sampling(context).length[0], [&](int done) {
-      EACH(i, W) {
+      EACH (i, W) {
         const float *weights = entry(context, 0, at.x + i - r.x0) + 1;
-        const float *window = shared_floats(origin + (start(context, 0, at.x + i - r.x0) - left + done) * channels);
-        EACH(k, RunX) EACH(j, H) EACH(u, channels / unit) {
-          const auto in = reinterpret_cast<const Vector<float, unit> *>(window + j * buffer.pitch + k * channels)[u];
-          EACH(c, unit) out.v[j][i][u * unit + c] = fmaf(weights[done + k], in.v[c], out.v[j][i][u * unit + c]);
-        }
+        const float *window =
+            shared_floats(origin + (start(context, 0, at.x + i - r.x0) - left + done) * channels);
+        EACH (k, RunX)
+          EACH (j, H)
+            EACH (u, channels / unit) {
+              const auto in = reinterpret_cast<const Vector<float, unit> *>(
+                  window + j * buffer.pitch + k * channels)[u];
+              EACH (c, unit)
+                out.v[j][i][u * unit + c] =
+                    fmaf(weights[done + k], in.v[c], out.v[j][i][u * unit + c]);
+            }
       }
     });
     return out;

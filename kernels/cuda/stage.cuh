@@ -14,20 +14,24 @@ struct Stage {
   static INLINE float *cell(const Context &context, int x, int y, int channel) {
     const BufferParams &buffer = context.params<BufferParams, Offset>();
     const Rect &rect = context.rects[Buffer];
-    return shared_floats(buffer.offset + channel * buffer.channel_pitch + (y - rect.y0) * buffer.pitch + (x - rect.x0));
+    return shared_floats(buffer.offset + channel * buffer.channel_pitch +
+                         (y - rect.y0) * buffer.pitch + (x - rect.x0));
   }
 
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     constexpr int unit = lesser(At::X::modulus, W > 2 ? 4 : W), lead = At::X::phase % unit;
     Patch<W, H, channels> out;
-    EACH(c, channels) EACH(j, H) EACH(u, round_up(lead + W, unit) / unit) {
-      const auto values = reinterpret_cast<const Vector<float, unit> *>(cell(context, at.x - lead, at.y + j, c))[u];
-      EACH(k, unit) {
-        if (u * unit + k >= lead && u * unit + k < lead + W)
-          out.v[j][u * unit + k - lead][c] = values.v[k];
-      }
-    }
+    EACH (c, channels)
+      EACH (j, H)
+        EACH (u, round_up(lead + W, unit) / unit) {
+          const auto values = reinterpret_cast<const Vector<float, unit> *>(
+              cell(context, at.x - lead, at.y + j, c))[u];
+          EACH (k, unit) {
+            if (u * unit + k >= lead && u * unit + k < lead + W)
+              out.v[j][u * unit + k - lead][c] = values.v[k];
+          }
+        }
     return out;
   }
 
@@ -68,15 +72,21 @@ struct Stage {
     const Rect r = computed(context);
     if (r.empty())
       return;
-    for_each_cell((unsigned)(r.x1 - r.x0) / FillW, (unsigned)(r.y1 - r.y0) / FillH, [&](int column, int row) {
-      const Position<Lattice<unit>, Lattice<row_modulus>> at = {r.x0 + column * FillW, r.y0 + row * FillH, r.slot};
-      const auto patch = In::template at<FillW, FillH>(context, at);
-      EACH(c, channels) EACH(j, FillH) EACH(u, FillW / unit) {
-        Vector<float, unit> values;
-        EACH(k, unit) values.v[k] = patch.v[j][u * unit + k][c];
-        reinterpret_cast<Vector<float, unit> *>(cell(context, at.x, at.y + j, c))[u] = values;
-      }
-    });
+    for_each_cell(
+        (unsigned)(r.x1 - r.x0) / FillW, (unsigned)(r.y1 - r.y0) / FillH, [&](int column, int row) {
+          const Position<Lattice<unit>, Lattice<row_modulus>> at = {r.x0 + column * FillW,
+                                                                    r.y0 + row * FillH, r.slot};
+          const auto patch = In::template at<FillW, FillH>(context, at);
+          EACH (c, channels)
+            EACH (j, FillH)
+              EACH (u, FillW / unit) {
+                Vector<float, unit> values;
+                EACH (k, unit)
+                  values.v[k] = patch.v[j][u * unit + k][c];
+                reinterpret_cast<Vector<float, unit> *>(cell(context, at.x, at.y + j, c))[u] =
+                    values;
+              }
+        });
     if constexpr (EdgeKind != NO_EDGE)
       extend(context);
   }
@@ -94,10 +104,13 @@ struct Stage {
     const auto copy = [&](int x, int y) {
       const int from_x = clamp(edge_source<EdgeKind>(x, buffer.width), in.x0, in.x1 - 1);
       const int from_y = clamp(edge_source<EdgeKind>(y, buffer.height), in.y0, in.y1 - 1);
-      EACH(c, channels) *cell(context, x, y, c) = EdgeKind == ZERO ? 0.0f : *cell(context, from_x, from_y, c);
+      EACH (c, channels)
+        *cell(context, x, y, c) = EdgeKind == ZERO ? 0.0f : *cell(context, from_x, from_y, c);
     };
     const auto skipping = [](int i, int begin, int end) { return i < begin ? i : i + end - begin; };
-    for_each_cell(r.x1 - r.x0, rows, [&](int i, int j) { copy(r.x0 + i, skipping(r.y0 + j, in.y0, in.y1)); });
-    for_each_cell(columns, in.y1 - in.y0, [&](int i, int j) { copy(skipping(r.x0 + i, in.x0, in.x1), in.y0 + j); });
+    for_each_cell(r.x1 - r.x0, rows,
+                  [&](int i, int j) { copy(r.x0 + i, skipping(r.y0 + j, in.y0, in.y1)); });
+    for_each_cell(columns, in.y1 - in.y0,
+                  [&](int i, int j) { copy(skipping(r.x0 + i, in.x0, in.x1), in.y0 + j); });
   }
 };

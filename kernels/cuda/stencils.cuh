@@ -14,7 +14,8 @@ namespace stencils {
 
 STENCIL(convolve) {
   float sum = constants[0] * in(0, 0);
-  UNROLL for (int i = 1; i < Width * Height; i++) sum = fmaf(constants[i], in(i % Width, i / Width), sum);
+  UNROLLED for (int i = 1; i < Width * Height; i++) sum =
+      fmaf(constants[i], in(i % Width, i / Width), sum);
   return sum;
 }
 
@@ -39,7 +40,7 @@ STENCIL(laplace_gradient) {
   const float gradient = fmaxf(highest - centre, centre - lowest);
   const float laplacian = fmaf(-9.0f, centre, column(0) + column(1) + column(2));
   // Adding 0 turns -0 into 0, for the step that looks at signs.
-  return fmaf(gradient, laplacian < constants[0] ? -0.5f : 0.5f, 0.0f);
+  return fmaf(gradient, copysignf(0.5f, laplacian - constants[0]), 0.0f);
 }
 
 STENCIL(zero_crossing) {

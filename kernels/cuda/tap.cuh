@@ -44,12 +44,14 @@ struct Tap {
     return reinterpret_cast<unsigned *>(shared_floats(params(context).shared_bins));
   }
 
-  static INLINE void locate(Channel &tally, unsigned least_key, unsigned greatest_key, unsigned index) {
+  static INLINE void locate(Channel &tally, unsigned least_key, unsigned greatest_key,
+                            unsigned index) {
     tally.located[0] = max(tally.located[0], (Word)least_key << 32 | ~index);
     tally.located[1] = max(tally.located[1], (Word)greatest_key << 32 | ~index);
   }
 
-  INLINE void add_code(const Context &context, int c, unsigned code, unsigned index, unsigned &sum, unsigned &squares) {
+  INLINE void add_code(const Context &context, int c, unsigned code, unsigned index, unsigned &sum,
+                       unsigned &squares) {
     Channel &tally = channels[c];
     tally.least_code = min(tally.least_code, code);
     tally.greatest_code = max(tally.greatest_code, code);
@@ -80,47 +82,53 @@ struct Tap {
     if (value != value)
       return;
     locate(tally, ~order_key(value), order_key(value), index);
-    const float bin = fminf(fmaxf((value - tap.bin_origin) * tap.bin_scale, 0.0f), HISTOGRAM_BINS - 1);
+    const float bin =
+        fminf(fmaxf((value - tap.bin_origin) * tap.bin_scale, 0.0f), HISTOGRAM_BINS - 1);
     if (Histogram)
       atomicAdd(shared_bins(context) + c * HISTOGRAM_BINS + (int)bin, 1u);
   }
 
   // `patch` holds codes, or the bits of floats.
   template <bool Whole, int W, int H, class At>
-  INLINE void add(const Context &context, const Patch<W, H, Channels, unsigned> &patch, At at, int width, int height) {
-    float *saved = reinterpret_cast<float *>(params(context).saved) + (Word)at.slot * width * height;
-    EACH(c, Channels) {
+  INLINE void add(const Context &context, const Patch<W, H, Channels, unsigned> &patch, At at,
+                  int width, int height) {
+    float *saved =
+        reinterpret_cast<float *>(params(context).saved) + (Word)at.slot * width * height;
+    EACH (c, Channels) {
       unsigned sum = 0, squares = 0;
-      EACH(j, H) EACH(i, W) {
-        if (!Whole && (at.x + i >= width || at.y + j >= height))
-          continue;
-        const unsigned index = (at.y + j) * width + at.x + i;
-        if constexpr (Bits > 0)
-          add_code(context, c, patch.v[j][i][c], index, sum, squares);
-        else
-          add_value(context, c, __uint_as_float(patch.v[j][i][c]), index, saved);
-      }
+      EACH (j, H)
+        EACH (i, W) {
+          if (!Whole && (at.x + i >= width || at.y + j >= height))
+            continue;
+          const unsigned index = (at.y + j) * width + at.x + i;
+          if constexpr (Bits > 0)
+            add_code(context, c, patch.v[j][i][c], index, sum, squares);
+          else
+            add_value(context, c, __uint_as_float(patch.v[j][i][c]), index, saved);
+        }
       channels[c].whole_sum += sum;
       channels[c].whole_squares += squares;
     }
   }
 
-  static constexpr bool takes_pairs = Bits == 8 && Words < 1 << WORD_NONZERO && !Locates && !Histogram;
+  static constexpr bool takes_pairs =
+      Bits == 8 && Words < 1 << WORD_NONZERO && !Locates && !Histogram;
 
   // Two codes an instruction. The patch is whole, and is as Read::codes gives it with Pairs.
   template <int Distance, int W, int H>
   INLINE void add_pairs(const Patch<W, H, Channels, unsigned> &patch) {
-    EACH(c, Channels) {
+    EACH (c, Channels) {
       unsigned least = ~0u, greatest = 0, sums = 0, squares = 0;
-      EACH(j, H) EACH(i, W) {
-        if (i / Distance % 2)
-          continue;
-        const unsigned pair = patch.v[j][i][c];
-        least = __vminu2(least, pair);
-        greatest = __vmaxu2(greatest, pair);
-        sums += pair;
-        squares = __dp4a(pair, pair, squares);
-      }
+      EACH (j, H)
+        EACH (i, W) {
+          if (i / Distance % 2)
+            continue;
+          const unsigned pair = patch.v[j][i][c];
+          least = __vminu2(least, pair);
+          greatest = __vmaxu2(greatest, pair);
+          sums += pair;
+          squares = __dp4a(pair, pair, squares);
+        }
       Channel &tally = channels[c];
       tally.least_code = min(tally.least_code, min(least & 0xffff, least >> 16));
       tally.greatest_code = max(tally.greatest_code, max(greatest & 0xffff, greatest >> 16));
@@ -133,13 +141,15 @@ struct Tap {
     if (Locates)
       return tally.located[greatest];
     if (Bits)
-      return (Word)(greatest ? GREATEST_KEY_BASE + tally.greatest_code : LEAST_KEY_BASE - tally.least_code) << 32;
+      return (Word)(greatest ? GREATEST_KEY_BASE + tally.greatest_code
+                             : LEAST_KEY_BASE - tally.least_code)
+             << 32;
     const float value = greatest ? tally.greatest : tally.least;
     return value != value ? 0 : (Word)(greatest ? order_key(value) : ~order_key(value)) << 32;
   }
 
   INLINE void list(Word *out) const {
-    EACH(c, Channels) {
+    EACH (c, Channels) {
       const Channel &tally = channels[c];
       const Word all[N_WORDS] = {extreme(tally, false),
                                  extreme(tally, true),
@@ -149,7 +159,7 @@ struct Tap {
                                  tally.below,
                                  (Word)__double_as_longlong(tally.change)};
       int place = c * per_channel;
-      EACH(word, N_WORDS) {
+      EACH (word, N_WORDS) {
         if (has(word))
           out[place++] = all[word];
       }

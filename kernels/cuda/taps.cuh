@@ -23,9 +23,11 @@ INLINE int window_start(const SamplingParams &sampling, int axis, int pixel) {
 template <int Run, class Body>
 INLINE void in_runs(int count, Body body) {
   int done = 0;
-  _Pragma("unroll 1") do {
+  ROLLED do {
     body(done);
-  } while ((done += Run) < count);
+  }
+  while ((done += Run) < count)
+    ;
 }
 
 // The weights of one pixel along one axis.
@@ -33,7 +35,9 @@ template <int MethodKind, bool Antialias>
 struct Filter {
   // Taps outside the crop are dropped; otherwise they repeat its edge.
   static constexpr bool drops = Antialias || MethodKind == AREA;
-  static constexpr int lobes = MethodKind == LANCZOS ? (Antialias ? 3 : 4) : MethodKind == BICUBIC ? 2 : 1;
+  static constexpr int lobes = MethodKind == LANCZOS   ? (Antialias ? 3 : 4)
+                               : MethodKind == BICUBIC ? 2
+                                                       : 1;
   // Under this total no tap has any weight, and the nearest sample stands in.
   static constexpr float negligible = 1e-6f;
 
@@ -47,7 +51,8 @@ struct Filter {
     const float step = (float)s.step[axis] * 0x1p-32f;
     const float widening = Antialias ? fmaxf(step, 1.0f) : 1.0f;
     reach = MethodKind == AREA ? (step + 1.0f) / 2 : lobes * widening;
-    narrowing = __fdividef(1.0f, MethodKind == AREA ? fminf(fmaxf(step, 0x1p-20f), 1.0f) : widening);
+    narrowing =
+        __fdividef(1.0f, MethodKind == AREA ? fminf(fmaxf(step, 0x1p-20f), 1.0f) : widening);
   }
 
   // From the pixel's centre to a sample.
@@ -65,10 +70,14 @@ struct Filter {
       return __saturatef(1.0f - x);
     } else if constexpr (MethodKind == BICUBIC) {
       constexpr float a = Antialias ? -0.5f : -0.75f;
-      return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0.0f;
+      return x < 1   ? ((a + 2) * x - (a + 3)) * x * x + 1
+             : x < 2 ? a * (x - 1) * (x - 2) * (x - 2)
+                     : 0.0f;
     } else if constexpr (MethodKind == LANCZOS) {
       constexpr float scale = lobes / 9.8696044f;
-      return x < 1e-4f ? 1.0f : x < lobes ? __fdividef(scale * sinpif(x) * sinpif(x * (1.0f / lobes)), x * x) : 0.0f;
+      return x < 1e-4f   ? 1.0f
+             : x < lobes ? __fdividef(scale * sinpif(x) * sinpif(x * (1.0f / lobes)), x * x)
+                         : 0.0f;
     } else {
       return __saturatef((reach - fabsf(offset)) * narrowing);
     }
@@ -80,15 +89,19 @@ struct Filter {
     float sum = 0;
     in_runs<Run>(length, [&](int done) {
       const float start = offset(window + done);
-      EACH(k, Run) sum += weights[done + k] = drops && done + k < length ? weight(start + k) : 0.0f;
+      EACH (k, Run)
+        sum += weights[done + k] = drops && done + k < length ? weight(start + k) : 0.0f;
     });
-    _Pragma("unroll 1") for (int k = 0; !drops && k < 2 * lobes; k++) {
+    ROLLED for (int k = 0; !drops && k < 2 * lobes; k++) {
       const float w = weight(offset(tap.index + k));
       weights[clamp(tap.index + k, first, last) - window] += w;
       sum += w;
     }
     const float scale = sum < negligible ? 0.0f : __fdividef(total, sum);
-    in_runs<Run>(length, [&](int done) { EACH(k, Run) weights[done + k] *= scale; });
+    in_runs<Run>(length, [&](int done) {
+      EACH (k, Run)
+        weights[done + k] *= scale;
+    });
     if (sum < negligible)
       weights[nearest_end() - window] = total;
   }

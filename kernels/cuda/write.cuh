@@ -5,7 +5,8 @@ struct Tile {
 };
 
 // Each thread takes patches of W by H. ShiftX and ShiftY are the output's subsampling.
-template <int Offset, class In, class P, bool Writes, bool Aligned, class TapType, int W, int H, int ShiftX, int ShiftY>
+template <int Offset, class In, class P, bool Writes, bool Aligned, class TapType, int W, int H,
+          int ShiftX, int ShiftY>
 struct Output {
   using Tally = TapType;
   using Codes = Patch<W, H, In::channels, unsigned>;
@@ -18,10 +19,13 @@ struct Output {
     } else {
       const auto values = In::template at<W, H>(context, at);
       Codes out;
-      EACH(j, H) EACH(i, W) EACH(c, In::channels) {
-        const float value = values.v[j][i][c];
-        out.v[j][i][c] = P::sample == F16 ? float_to_half(value) : __float_as_uint(P::bits ? value + ROUNDER : value);
-      }
+      EACH (j, H)
+        EACH (i, W)
+          EACH (c, In::channels) {
+            const float value = values.v[j][i][c];
+            out.v[j][i][c] = P::sample == F16 ? float_to_half(value)
+                                              : __float_as_uint(P::bits ? value + ROUNDER : value);
+          }
       return out;
     }
   }
@@ -36,19 +40,22 @@ struct Output {
     constexpr bool packs = Whole && Aligned && P::fills(Plane);
     constexpr int unit = packs ? lesser(power_of_two_in(W * pixel), 16) : P::size;
     const PlaneParams &plane = image.planes[Plane];
-    EACH(j, H) {
-      char *row = row_address(slot_address(plane, at.slot) + (unsigned)(at.x * pixel), at.y + j, plane.stride);
-      Run<unit, W * pixel / unit> run = {};
-      EACH(i, W) EACH(c, P::count) {
-        if (P::plane(c) != Plane)
-          continue;
-        const int byte = i * pixel + P::byte_offset(c);
-        run.template set<P::size>(byte, stored(codes, j, i, c));
-        if (!packs && (Whole || (at.x + i < image.width && at.y + j < image.height)))
-          run.store(byte / unit, row + byte);
-      }
+    EACH (j, H) {
+      char *row = row_address(slot_address(plane, at.slot) + (unsigned)(at.x * pixel), at.y + j,
+                              plane.stride);
+      Run<unit, W *pixel / unit> run = {};
+      EACH (i, W)
+        EACH (c, P::count) {
+          if (P::plane(c) != Plane)
+            continue;
+          const int byte = i * pixel + P::byte_offset(c);
+          run.template set<P::size>(byte, stored(codes, j, i, c));
+          if (!packs && (Whole || (at.x + i < image.width && at.y + j < image.height)))
+            run.store(byte / unit, row + byte);
+        }
       if constexpr (packs) {
-        EACH(u, W * pixel / unit) run.store(u, row + u * unit);
+        EACH (u, W * pixel / unit)
+          run.store(u, row + u * unit);
       }
     }
   }
@@ -61,13 +68,15 @@ struct Output {
         write_plane<decltype(plane)::value, Whole>(image, codes, at);
     });
     if constexpr (Tally::words > 0) {
-      EACH(j, H) EACH(i, W) EACH(c, In::channels) {
-        unsigned &code = codes.v[j][i][c];
-        if (P::sample == F16)
-          code = __float_as_uint(half_to_float(code));
-        else if (P::bits && !gives_codes<In>)
-          code -= ROUNDER_BITS;
-      }
+      EACH (j, H)
+        EACH (i, W)
+          EACH (c, In::channels) {
+            unsigned &code = codes.v[j][i][c];
+            if (P::sample == F16)
+              code = __float_as_uint(half_to_float(code));
+            else if (P::bits && !gives_codes<In>)
+              code -= ROUNDER_BITS;
+          }
       tally.template add<Whole>(context, codes, at, image.width, image.height);
     }
   }
@@ -75,8 +84,9 @@ struct Output {
   static INLINE void want(Context &context, Tile tile) {
     const ImageParams &image = context.params<ImageParams, Offset>();
     const int x = tile.x >> ShiftX, y = tile.y >> ShiftY;
-    In::want(context, {x, y, min(x + (1 << (tile.log_width - ShiftX)), (image.width + W - 1) & -W),
-                       min(y + (1 << (tile.log_height - ShiftY)), (image.height + H - 1) & -H), tile.slot});
+    In::want(context,
+             {x, y, min(x + (1 << (tile.log_width - ShiftX)), (image.width + W - 1) & -W),
+              min(y + (1 << (tile.log_height - ShiftY)), (image.height + H - 1) & -H), tile.slot});
   }
 
   static constexpr int log2(int n) {
@@ -96,10 +106,11 @@ struct Output {
       using Row = Output<Offset, In, P, Writes, Aligned, Tally, W, 1, ShiftX, ShiftY>;
       if (whole)
         tally.template add_pairs<In::pair_distance>(In::template codes<W, H, 0, true>(context, at));
-      _Pragma("unroll 1") for (int j = 0; !whole && j < H && at.y + j < image.height; j++) {
+      ROLLED for (int j = 0; !whole && j < H && at.y + j < image.height; j++) {
         const typename Row::At row = {at.x, at.y + j, at.slot};
         if (at.x + W <= image.width)
-          tally.template add_pairs<In::pair_distance>(In::template codes<W, 1, 0, true>(context, row));
+          tally.template add_pairs<In::pair_distance>(
+              In::template codes<W, 1, 0, true>(context, row));
         else
           Row::template consume<false>(context, Row::rounded(context, row), row, tally);
       }
@@ -115,15 +126,16 @@ struct Output {
   // A tile is at most a block of patches wide. The logs are its size, if that is fixed.
   template <int LogWidth, int LogHeight>
   static INLINE void run(Context &context, Tile tile, Tally &tally) {
-    constexpr bool once = LogWidth >= 0 && LogWidth + LogHeight - ShiftX - ShiftY <= log2(BLOCK_THREADS * W * H);
+    constexpr bool once =
+        LogWidth >= 0 && LogWidth + LogHeight - ShiftX - ShiftY <= log2(BLOCK_THREADS * W * H);
     const ImageParams &image = context.params<ImageParams, Offset>();
     const int log_columns = tile.log_width - Int<ShiftX + log2(W)>::value;
-    
+
     const int left = threadIdx.x & ((1 << log_columns) - 1), down = BLOCK_THREADS >> log_columns;
     const int x = (tile.x >> ShiftX) + left * W, top = tile.y >> ShiftY;
     const int bottom = min(top + (1 << (tile.log_height - ShiftY)), image.height);
     int y = top + (threadIdx.x >> log_columns) * H;
-    _Pragma("unroll 1") for (; x < image.width && y < bottom; y += down * H) {
+    ROLLED for (; x < image.width && y < bottom; y += down * H) {
       run_patch(context, {x, y, tile.slot}, tally);
       if (once)
         break;

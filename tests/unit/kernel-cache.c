@@ -32,6 +32,11 @@ static guint count_entries(const char *folder) {
   return count;
 }
 
+static void overwrite(const char *path, const char *data, gsize size) {
+  g_assert_true(g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
+                                         0600, NULL));
+}
+
 static void assert_holds(const char *folder, const char *key, GBytes *expected) {
   g_autoptr(GBytes) found = fusion_disk_cache_load(folder, key);
   g_assert_true(expected ? found && g_bytes_equal(found, expected) : !found);
@@ -46,10 +51,10 @@ static void test_damage_is_noticed(void) {
   assert_holds(folder, "a", image);
   g_assert_true(g_file_get_contents(path, &whole, &size, NULL));
   for (gsize i = 0; i < size; i++) {
-    g_assert_true(g_file_set_contents_full(path, whole, (gssize)i, 0, 0600, NULL));
+    overwrite(path, whole, i);
     assert_holds(folder, "a", NULL);
     whole[i] ^= 1;
-    g_assert_true(g_file_set_contents_full(path, whole, (gssize)size, 0, 0600, NULL));
+    overwrite(path, whole, size);
     assert_holds(folder, "a", NULL);
     whole[i] ^= 1;
   }
@@ -65,7 +70,7 @@ static void test_is_bounded(void) {
   g_mkdir_with_parents(folder, 0700);
   for (int i = 0; i < FUSION_DISK_CACHE_ENTRIES + 50; i++) {
     g_autofree char *path = g_strdup_printf("%s/%d", folder, i);
-    g_assert_true(g_file_set_contents_full(path, "old", -1, 0, 0600, NULL));
+    overwrite(path, "old", 3);
   }
   fusion_disk_cache_store(folder, "new", image);
   g_assert_cmpuint(count_entries(folder), ==, FUSION_DISK_CACHE_ENTRIES);
@@ -131,7 +136,8 @@ static void test_warm_cache_compiles_nothing(void) {
 
   g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
   g_autofree char *entry = g_build_filename(folder, g_dir_read_name(directory), NULL);
-  g_assert_true(g_file_set_contents(entry, "no kernel, but long enough to be taken for one", -1, NULL));
+  g_assert_true(
+      g_file_set_contents(entry, "no kernel, but long enough to be taken for one", -1, NULL));
   g_assert_cmpint(compiles_in_a_new_process(source), ==, 1);
   g_assert_cmpint(compiles_in_a_new_process(source), ==, 0);
 }
@@ -148,7 +154,8 @@ static void test_unwritable_cache_still_compiles(void) {
 }
 
 static gpointer compile_in_thread(gpointer compiles) {
-  return fusion_kernel_image("extern \"C\" __global__ void fused() {}", ARCHITECTURE, compiles, NULL);
+  return fusion_kernel_image("extern \"C\" __global__ void fused() {}", ARCHITECTURE, compiles,
+                             NULL);
 }
 
 static void test_threads_compile_once(void) {

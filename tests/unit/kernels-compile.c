@@ -11,9 +11,10 @@
 
 static const FusionDeviceInfo h100 = {90, 132, 232448}, t4 = {75, 40, 65536};
 
-/* The glue of each launch. */
-static GPtrArray *generate(const char *line, const FusionDeviceInfo *device, gboolean aligned,
-                           gboolean whole_source) {
+/* The glue of each launch, for a back end whose earlier frames left `schedule`. */
+static GPtrArray *generate_after(FusionSchedule *schedule, const char *line,
+                                 const FusionDeviceInfo *device, gboolean aligned,
+                                 gboolean whole_source) {
   g_autoptr(FusionOp) chain = chain_parse(line);
   FusionPlanner planner = {.use_hints = TRUE};
   FusionOutput *written[2];
@@ -25,20 +26,27 @@ static GPtrArray *generate(const char *line, const FusionDeviceInfo *device, gbo
       fusion_measure_attach(&planner.steps[i]);
   fusion_builder_finish(&planner.builder, &planner.graph);
 
-  FusionSchedule schedule = {0};
   FusionLaunch launch = {4096, aligned, aligned};
   GPtrArray *sources = g_ptr_array_new_with_free_func(g_free);
-  g_assert_true(fusion_schedule_make(&schedule, &planner.graph, device, NULL));
-  for (int i = 0; i <= schedule.n_cuts; i++) {
-    fusion_generate(&launch, &planner.graph, &schedule.routes[i],
-                    i < schedule.n_cuts ? 1 : planner.graph.n_passes, device);
+  g_assert_true(fusion_schedule_make(schedule, &planner.graph, device, NULL));
+  for (int i = 0; i <= schedule->n_cuts; i++) {
+    fusion_generate(&launch, &planner.graph, &schedule->routes[i],
+                    i < schedule->n_cuts ? 1 : planner.graph.n_passes, device);
     g_assert_cmpint(launch.shared_bytes, <=, device->shared_bytes);
     g_ptr_array_add(sources, whole_source ? fusion_generate_source(&launch.glue)
                                           : fusion_text_format(&launch.glue));
   }
   fusion_launch_clear(&launch);
-  fusion_schedule_clear(&schedule);
+
   fusion_planner_clear(&planner);
+  return sources;
+}
+
+static GPtrArray *generate(const char *line, const FusionDeviceInfo *device, gboolean aligned,
+                           gboolean whole_source) {
+  FusionSchedule schedule = {0};
+  GPtrArray *sources = generate_after(&schedule, line, device, aligned, whole_source);
+  fusion_schedule_clear(&schedule);
   return sources;
 }
 
@@ -93,15 +101,17 @@ static void test_windows_leave_the_source_alone(void) {
                            "cw=1900 ch=1080"};
   for (int antialias = 0; antialias < 2; antialias++) {
     g_autoptr(GPtrArray) first = NULL;
+    FusionSchedule schedule = {0};
     for (guint i = 0; i < G_N_ELEMENTS(windows); i++) {
       g_autofree char *line =
           g_strdup_printf("NV12 w=1920 h=1080 ! resize w=64 h=64 move=1 aa=%d %s ! convert RGBA",
                           antialias, windows[i]);
-      g_autoptr(GPtrArray) glue = generate(line, &h100, TRUE, FALSE);
+      g_autoptr(GPtrArray) glue = generate_after(&schedule, line, &h100, TRUE, FALSE);
       if (!first)
         first = g_ptr_array_ref(glue);
       g_assert_cmpstr(glue->pdata[0], ==, first->pdata[0]);
     }
+    fusion_schedule_clear(&schedule);
   }
 }
 

@@ -146,7 +146,8 @@ static void test_kind(gconstpointer data) {
   const KernelKind *kind = data;
   g_autoptr(GError) error = NULL;
   if (!fusion_cuda_probe(-1, &error)) {
-    g_test_skip_printf("no GPU: %s", error->message);
+    g_test_skip_printf(
+        "%s%s", g_str_has_prefix(error->message, "no GPU") ? "" : "no GPU: ", error->message);
     return;
   }
   int device = 0;

@@ -38,7 +38,8 @@ static char *describe(FusionRunner *runner, FusionOp *chain, gboolean *changed) 
   FusionImage target = fusion_image_dense(fusion_op_output(chain), FUSION_HOST, output);
   FusionStats stats;
   FusionReport report;
-  g_assert_true(fusion_runner_run(runner, &(FusionJob){chain, &source, &target, &(FusionReadout){&stats}}, &report, NULL));
+  g_assert_true(fusion_runner_run(
+      runner, &(FusionJob){chain, &source, &target, &(FusionReadout){&stats}}, &report, NULL));
   *changed = report.plan_changed;
   return g_strndup(report.description, strcspn(report.description, "."));
 }
@@ -59,7 +60,8 @@ static void test_only_a_new_shape_is_a_new_plan(void) {
   } steps[] = {{"x=1", TRUE}, {"x=7.5", FALSE}, {"x=7.5 method=2", TRUE}, {"y=3 method=2", FALSE}};
   g_autoptr(FusionRunner) runner = fusion_runner_new_cpu();
   for (guint i = 0; i < G_N_ELEMENTS(steps); i++) {
-    g_autofree char *line = g_strconcat("RGB w=64 h=64 ! resize w=16 h=16 ", steps[i].settings, NULL);
+    g_autofree char *line =
+        g_strconcat("RGB w=64 h=64 ! resize w=16 h=16 ", steps[i].settings, NULL);
     g_autoptr(FusionOp) chain = chain_parse(line);
     gboolean changed = FALSE;
     g_free(describe(runner, chain, &changed));
@@ -74,7 +76,8 @@ static void test_fuse_gives_the_right_kind(void) {
   while (strcmp(fusion_filter_at(unsharp.filter)->name, "unsharp") != 0)
     unsharp.filter++;
   g_autoptr(FusionOp) map = fusion_op_new_convert(picture, picture, NULL, NULL);
-  g_autoptr(FusionOp) tap = fusion_op_new_measure(picture, &(FusionMeasure){FUSION_MEASURE_SUM}, NULL);
+  g_autoptr(FusionOp) tap =
+      fusion_op_new_measure(picture, &(FusionMeasure){FUSION_MEASURE_SUM}, NULL);
   g_autoptr(FusionOp) ternary = fusion_op_new_filter(picture, &unsharp, NULL);
   g_autoptr(FusionOp) pointwise = fusion_fuse((FusionOp *[]){map, tap, map}, 3);
   g_autoptr(FusionOp) idle = fusion_fuse((FusionOp *[]){read, pointwise}, 2);
