@@ -2,6 +2,7 @@ cpu_backend_sources = files(
   'arithmetic.c',
   'backend.c',
   'geometry.c',
+  'precision.c',
   'program.c',
   'resample.c',
   'sink.c',

@@ -1,5 +1,6 @@
 #include "fusion/cpu/program.h"
 
+#include "fusion/cpu/precision.h"
 #include "fusion/cpu/weights.h"
 
 #include <math.h>
@@ -26,7 +27,8 @@ typedef struct {
 struct Program {
   Frame frame;
   const FusionGraph *graph;
-  GPtrArray *steps; /* the first n_steps are in use, inputs before their users */
+  gboolean allows_gathers; /* even those that are not exact */
+  GPtrArray *steps;        /* the first n_steps are in use, inputs before their users */
   guint n_steps;
   GArray *passes;
   double work;
@@ -79,7 +81,8 @@ static Step *step_of(Program *program, Scope *scope, const FusionNode *node);
 
 /* The horizontal half costs more, so it goes where there are fewer rows. */
 static Step *add_resample(Program *program, Scope *scope, const FusionNode *node) {
-  if (program->frame.kernels->gather && resample_can_gather(node))
+  if (program->frame.kernels->gather && resample_can_gather(node) &&
+      (program->allows_gathers || precision_gather_is_exact(node)))
     return add_step(program, scope, &gather_step, node, NULL);
   const FusionNode *from = node->inputs[0];
   double scale_y = resample_greatest_step(node, FALSE);
@@ -220,6 +223,7 @@ static gboolean allocate(Program *program, GError **error) {
 
 gboolean program_build(Program *program, const FusionGraph *graph, GError **error) {
   program->graph = graph;
+  program->allows_gathers = precision_allows_gathers(graph);
   program->n_steps = 0;
   program->work = 0;
   g_array_set_size(program->passes, graph->n_passes);

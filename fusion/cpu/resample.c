@@ -45,10 +45,11 @@ static void vertical_batch(Step *step, Row *row, int y, const float *weights, in
 
 static RowSum row_sum(const Step *step, const Row *row, int y) {
   const Weights *weights = step->resample.down.weights;
-  int later = CLAMP(y + step_lookahead(step, row, y), 0, step->height - 1);
-  return (RowSum){weights->starts[y], weights->counts[y],
-                  weights->starts[later] - weights->starts[y],
-                  weights->values + (gsize)y * weights->stride};
+  int last = span_length(weights->outputs) - 1, place = y - weights->outputs.x0;
+  int now = CLAMP(place, 0, last), later = CLAMP(place + step_lookahead(step, row, y), 0, last);
+  return (RowSum){weights->starts[now], weights->counts[now],
+                  weights->starts[later] - weights->starts[now],
+                  weights->values + (gsize)now * weights->stride};
 }
 
 static void vertical_fill(Step *step, Row *row, int y) {
@@ -68,48 +69,77 @@ static void horizontal_reserve(Step *step, Arena *arena) {
   step->resample.across.cache = weight_cache_new(step->node, WEIGHTS_ACROSS, arena);
 }
 
+/* The part of the step's span that has weights. It lies in the span even if it is empty. */
+static Span weighted_span(const Step *step) {
+  Span listed = step->resample.across.weights->outputs, span = step->span;
+  return (Span){CLAMP(listed.x0, span.x0, span.x1), CLAMP(listed.x1, span.x0, span.x1)};
+}
+
 static void horizontal_bind(Step *step) {
   const Weights *weights = weight_cache_get(step->resample.across.cache, step->slot);
+  const FusionAxis *axis = resample_axis(step->node, step->slot, TRUE);
   step->resample.across.weights = weights;
   step->span.x0 -= step->span.x0 % CPU_GROUP;
-  Span needed = {G_MAXINT, 0};
-  for (int x = step->span.x0; x < round_up(step->span.x1, CPU_GROUP); x++) {
-    needed.x0 = MIN(needed.x0, weights->taps.starts[x]);
-    needed.x1 = MAX(needed.x1, weights->taps.starts[x] + weights->taps.count);
+  Span weighted = weighted_span(step), needed = {G_MAXINT, 0};
+  for (int i = 0; i < round_up(span_length(weighted), CPU_GROUP); i++) {
+    int start = weights->taps.starts[weighted.x0 - weights->outputs.x0 + i];
+    needed.x0 = MIN(needed.x0, start);
+    needed.x1 = MAX(needed.x1, start + weights->taps.count);
   }
-  needed.x1 = MIN(needed.x1, resample_axis(step->node, step->slot, TRUE)->last + 1);
-  step_demand(step->inputs[0], input_slot(step), needed);
+  needed.x1 = MIN(needed.x1, axis->last + 1);
+  if (span_length(weighted) > 0)
+    step_demand(step->inputs[0], input_slot(step), needed);
+  if (step->span.x0 < weighted.x0)
+    step_demand(step->inputs[0], input_slot(step), (Span){axis->first, axis->first + 1});
+  if (weighted.x1 < step->span.x1)
+    step_demand(step->inputs[0], input_slot(step), (Span){axis->last, axis->last + 1});
 }
 
 /* The padding's weights of 0 would spread NaN and infinities further than the filter reaches. */
-static void redo_not_numbers(const Step *step, Row *row, const Row *in, int channel) {
+static void redo_not_numbers(const Step *step, Row *row, const Row *in, int channel, Span span) {
   const Weights *weights = step->resample.across.weights;
-  for (int x = step->span.x0; x < step->span.x1; x++) {
+  for (int x = span.x0; x < span.x1; x++) {
     float *out = row_at(row, channel, x);
     if (!isnan(*out))
       continue;
-    const float *samples = row_at(in, channel, weights->starts[x]);
+    gsize place = x - weights->outputs.x0;
+    const float *samples = row_at(in, channel, weights->starts[place]);
     *out = 0;
-    for (int k = 0; k < weights->counts[x]; k++)
-      *out += weights->values[(gsize)x * weights->stride + k] * samples[k];
+    for (int k = 0; k < weights->counts[place]; k++)
+      *out += weights->values[place * weights->stride + k] * samples[k];
   }
 }
 
-static void horizontal_fill(Step *step, Row *row, int y) {
+static void horizontal_filter(const Step *step, Row *row, const Row *in, Span span) {
   const Weights *weights = step->resample.across.weights;
   const FusionNode *input = step->node->inputs[0];
+  gsize place = span.x0 - weights->outputs.x0;
   CpuTaps taps = weights->taps;
-  taps.starts += step->span.x0;
-  taps.weights += (gsize)step->span.x0 * taps.count;
-  Row *in = step_pull(step->inputs[0], y);
+  taps.starts += place;
+  taps.weights += place * taps.count;
   for (int c = 0; c < step->channels; c++) {
     /* Padded windows may reach three samples into the slack. */
     memset(row_at(in, c, step->inputs[0]->span.x1), 0, 3 * sizeof(float));
-    step->frame->kernels->resample[weights->shape](row_at(row, c, row->x0), row_at(in, c, in->x0),
-                                                   in->x0, &taps, span_length(step->span));
+    step->frame->kernels->resample[weights->shape](row_at(row, c, span.x0), row_at(in, c, in->x0),
+                                                   in->x0, &taps, span_length(span));
     if (!(input->low[c] > -FLT_MAX && input->high[c] < FLT_MAX))
-      redo_not_numbers(step, row, in, c);
+      redo_not_numbers(step, row, in, c, span);
   }
+}
+
+static void repeat_sample(const Step *step, Row *row, const Row *in, int sample, Span span) {
+  for (int c = 0; span_length(span) > 0 && c < step->channels; c++)
+    step->frame->kernels->fill(row_at(row, c, span.x0), *row_at(in, c, sample), span_length(span));
+}
+
+static void horizontal_fill(Step *step, Row *row, int y) {
+  const FusionAxis *axis = resample_axis(step->node, step->slot, TRUE);
+  Span weighted = weighted_span(step);
+  Row *in = step_pull(step->inputs[0], y);
+  if (span_length(weighted) > 0)
+    horizontal_filter(step, row, in, weighted);
+  repeat_sample(step, row, in, axis->first, (Span){step->span.x0, weighted.x0});
+  repeat_sample(step, row, in, axis->last, (Span){weighted.x1, step->span.x1});
   row_release(in);
 }
 

@@ -14,10 +14,15 @@ typedef struct {
   float *padded_values;
 } Entry;
 
+typedef struct {
+  gsize outputs, values, padded_values;
+  int support;
+} Room;
+
 struct WeightCache {
   const FusionNode *node;
   WeightUse use;
-  int n_outputs, n_entries;
+  int n_entries;
   Entry *entries;
   float *scratch;
 };
@@ -27,18 +32,15 @@ const FusionAxis *resample_axis(const FusionNode *node, int slot, gboolean horiz
   return horizontal ? &sampling->x : &sampling->y;
 }
 
-static int most_taps(const FusionNode *node, gboolean horizontal, gboolean within_input) {
-  int most = 1;
-  for (int slot = 0; slot < node->slots; slot++) {
-    const FusionAxis *axis = resample_axis(node, slot, horizontal);
-    int count = fusion_taps_support(&node->resample, axis).count;
-    most = MAX(most, within_input ? MIN(count, axis->last - axis->first + 1) : count);
-  }
-  return most;
+static int axis_taps(const FusionNode *node, const FusionAxis *axis) {
+  return MIN(fusion_taps_support(&node->resample, axis).count, axis->last - axis->first + 1);
 }
 
 int resample_most_taps(const FusionNode *node, gboolean horizontal) {
-  return most_taps(node, horizontal, TRUE);
+  int most = 1;
+  for (int slot = 0; slot < node->slots; slot++)
+    most = MAX(most, axis_taps(node, resample_axis(node, slot, horizontal)));
+  return most;
 }
 
 double resample_greatest_step(const FusionNode *node, gboolean horizontal) {
@@ -48,32 +50,58 @@ double resample_greatest_step(const FusionNode *node, gboolean horizontal) {
   return greatest;
 }
 
-static Entry entry_new(const WeightCache *cache, int stride, Arena *arena) {
-  gsize outputs = round_up(cache->n_outputs, CPU_GROUP);
-  Entry entry = {.weights = {.slot = -1, .stride = stride}};
-  entry.weights.starts = arena_take(arena, outputs * sizeof(int32_t));
-  entry.weights.counts = arena_take(arena, outputs * sizeof(int32_t));
-  entry.weights.values = arena_take(arena, outputs * stride * sizeof(float));
+/* Most outputs under a wide border are out of the samples' reach, and each would take a whole
+ * stride. A gather's stride is 2, so it can list them all. */
+static Span listed_outputs(const WeightCache *cache, const FusionAxis *axis) {
+  int n = cache->use == WEIGHTS_DOWN ? cache->node->height : cache->node->width;
   if (cache->use == WEIGHTS_GATHERED)
-    entry.weights.gathers = arena_take(arena, outputs / CPU_GROUP * sizeof(CpuGather));
-  if (cache->use == WEIGHTS_ACROSS) {
-    entry.padded_starts = arena_take(arena, outputs * sizeof(int32_t));
-    entry.padded_values = arena_take(arena, outputs * round_up(stride, 4) * sizeof(float));
+    return (Span){0, n};
+  double reach = fusion_taps_support(&cache->node->resample, axis).reach + 1;
+  double before = floor((axis->first - reach - axis->origin) / axis->step);
+  double after = ceil((axis->last + reach - axis->origin) / axis->step);
+  return (Span){(int)CLAMP(before, 0, n - 1) / CPU_GROUP * CPU_GROUP,
+                (int)CLAMP(after, 0, n - 1) + 1};
+}
+
+/* Slots are measured one by one: that with the most outputs may have the fewest taps. */
+static Room room_for_any_slot(const WeightCache *cache) {
+  Room room = {0};
+  for (int slot = 0; slot < cache->node->slots; slot++) {
+    const FusionAxis *axis = resample_axis(cache->node, slot, cache->use != WEIGHTS_DOWN);
+    gsize outputs = round_up(span_length(listed_outputs(cache, axis)), CPU_GROUP);
+    int taps = axis_taps(cache->node, axis);
+    room.outputs = MAX(room.outputs, outputs);
+    room.values = MAX(room.values, outputs * taps);
+    room.padded_values = MAX(room.padded_values, outputs * round_up(taps, 4));
+    room.support = MAX(room.support, fusion_taps_support(&cache->node->resample, axis).count);
+  }
+  return room;
+}
+
+static Entry entry_new(WeightUse use, const Room *room, Arena *arena) {
+  Entry entry = {.weights = {.slot = -1}};
+  entry.weights.starts = arena_take(arena, room->outputs * sizeof(int32_t));
+  entry.weights.counts = arena_take(arena, room->outputs * sizeof(int32_t));
+  entry.weights.values = arena_take(arena, room->values * sizeof(float));
+  if (use == WEIGHTS_GATHERED)
+    entry.weights.gathers = arena_take(arena, room->outputs / CPU_GROUP * sizeof(CpuGather));
+  if (use == WEIGHTS_ACROSS) {
+    entry.padded_starts = arena_take(arena, room->outputs * sizeof(int32_t));
+    entry.padded_values = arena_take(arena, room->padded_values * sizeof(float));
   }
   return entry;
 }
 
 WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *arena) {
-  gboolean horizontal = use != WEIGHTS_DOWN;
-  WeightCache cache = {node, use, horizontal ? node->width : node->height};
-  int stride = resample_most_taps(node, horizontal);
+  WeightCache cache = {node, use};
+  Room room = room_for_any_slot(&cache);
   Arena one = {0};
-  entry_new(&cache, stride, &one);
+  entry_new(use, &room, &one);
   cache.n_entries = (int)CLAMP(CACHE_BYTES / one.used, 1, (gsize)node->slots);
   cache.entries = arena_take(arena, cache.n_entries * sizeof(Entry));
-  cache.scratch = arena_take(arena, most_taps(node, horizontal, FALSE) * sizeof(float));
+  cache.scratch = arena_take(arena, room.support * sizeof(float));
   for (int i = 0; i < cache.n_entries; i++) {
-    Entry entry = entry_new(&cache, stride, arena);
+    Entry entry = entry_new(use, &room, arena);
     if (cache.entries)
       cache.entries[i] = entry;
   }
@@ -86,10 +114,13 @@ WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *aren
 /* Returns the greatest count. */
 static int compute(const WeightCache *cache, const FusionAxis *axis, Weights *weights) {
   int most = 1;
-  for (int i = 0; i < cache->n_outputs; i++) {
+  weights->outputs = listed_outputs(cache, axis);
+  weights->stride = axis_taps(cache->node, axis);
+  for (int i = 0; i < span_length(weights->outputs); i++) {
     int start = 0;
     const float *values = cache->scratch;
-    int count = fusion_taps_weights(&cache->node->resample, axis, i, &start, cache->scratch);
+    int count = fusion_taps_weights(&cache->node->resample, axis, weights->outputs.x0 + i, &start,
+                                    cache->scratch);
     for (; count > 1 && values[0] == 0; count--, start++)
       values++;
     while (count > 1 && values[count - 1] == 0)
@@ -160,10 +191,11 @@ const Weights *weight_cache_get(WeightCache *cache, int slot) {
   if (entry->weights.slot != slot) {
     const FusionAxis *axis = resample_axis(cache->node, slot, cache->use != WEIGHTS_DOWN);
     int count = compute(cache, axis, &entry->weights);
+    int n_outputs = span_length(entry->weights.outputs);
     if (cache->use == WEIGHTS_ACROSS)
-      pad(entry, axis, cache->n_outputs, count);
+      pad(entry, axis, n_outputs, count);
     if (cache->use == WEIGHTS_GATHERED)
-      make_gathers(&entry->weights, cache->node->inputs[0], cache->n_outputs);
+      make_gathers(&entry->weights, cache->node->inputs[0], n_outputs);
     entry->weights.slot = slot;
   }
   return &entry->weights;

@@ -3,9 +3,12 @@
 
 #include "fusion/cpu/step.h"
 
-/* Output i has counts[i] weights, none 0 at either end, for the samples from starts[i]. */
+/* Output outputs.x0 + i has counts[i] weights, none 0 at either end, for the samples from
+ * starts[i]. Outputs before and after those listed are the axis's first and last sample, as is the
+ * listed one next to them. */
 typedef struct Weights {
-  int slot; /* -1 while unused */
+  int slot;     /* -1 while unused */
+  Span outputs; /* x0 starts a group */
   int stride;
   int32_t *starts, *counts;
   float *values; /* [output][stride] */

@@ -136,6 +136,12 @@ static FusionAxis pick_axis(int from, int to) {
   FusionAxis axis = {.first = pick(0, from / 4), .last = from - 1 - pick(0, from / 4)};
   axis.step = (axis.last - axis.first + 1.0) / to;
   axis.origin = axis.first + axis.step / 2 - 0.5 + (one_in(4) ? pick(-20, 20) : 0);
+  /* As under a border: the samples cover only a part of the outputs. */
+  if (one_in(4)) {
+    int covered = pick(1, to);
+    axis.step = (axis.last - axis.first + 1.0) / covered;
+    axis.origin = axis.first + axis.step * (0.5 - pick(0, to - covered)) - 0.5;
+  }
   return axis;
 }
 
@@ -260,6 +266,33 @@ static void build_yuv(Case *t) {
     t->output.packing.components[c].offset = 2 - c;
 }
 
+/* A resize of bytes that could be in fixed point, then gains that would show that in 10 bits. */
+static void build_magnified(Case *t) {
+  static const FusionStencil convolve = {"convolve"};
+  FusionNode *read = add(t, FUSION_NODE_READ, NULL);
+  *read = (FusionNode){FUSION_NODE_READ, 0, pick(20, 60), pick(2, 20), 1, 1};
+  read->read.packing = pick_packing(FUSION_U8, 1);
+  t->source = new_image(&read->read.packing, read->width, read->height, 1, 1, &t->source_memory);
+
+  FusionNode *node = add(t, FUSION_NODE_RESAMPLE, read);
+  FusionSampling *sampling = OWN(t, FusionSampling, 1);
+  node->resample = (FusionResampleNode){FUSION_BILINEAR, FALSE, FALSE, sampling};
+  node->width = pick(100, 300);
+  *sampling = (FusionSampling){0, pick_axis(read->width, node->width),
+                               pick_axis(read->height, node->height)};
+  double gain = 1;
+  for (int i = pick(1, 3); i > 0; i--) {
+    int factor = pick(2, 6);
+    gain *= factor;
+    if (one_in(2))
+      *(float *)add_stencil(t, &convolve, 1, 1, 1)->stencil.constants = (float)factor;
+    else
+      add(t, FUSION_NODE_AFFINE, last(t))->affine.matrix[0][0] = factor;
+  }
+  add(t, FUSION_NODE_AFFINE, last(t))->affine = (FusionAffineNode){{{1}}, {512 - 128 * gain}, 1023};
+  add_output(t, FUSION_U16);
+}
+
 static void check_tally(const Case *t, int slot, int c) {
   const FusionOutput *output = &t->output;
   int width = output->node->width, index = slot * output->node->channels + c;
@@ -358,5 +391,6 @@ int main(int argc, char **argv) {
   init_with_fixed_seed(argc, argv);
   g_test_add_data_func("/any", build_any, test_graphs);
   g_test_add_data_func("/yuv", build_yuv, test_graphs);
+  g_test_add_data_func("/magnified", build_magnified, test_graphs);
   return g_test_run();
 }

@@ -1,5 +1,6 @@
 foreach name, sources : {
   'cpu-graphs': ['cpu-graphs.c', 'cpu-oracle.c'],
+  'cpu-resample': ['cpu-resample.c'],
   'cpu-rows': ['cpu-rows.c'],
   'cpu-threads': ['cpu-threads.c'],
 }

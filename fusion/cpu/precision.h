@@ -1,0 +1,9 @@
+/* Where the gathering resize, whose horizontal weights are in fixed point, is precise enough. */
+#pragma once
+
+#include "fusion/graph.h"
+
+/* Whether fixed point holds the horizontal weights of a resampling node exactly. */
+gboolean precision_gather_is_exact(const FusionNode *node);
+/* Whether every output stays well within its bounds if all nodes gather that can. */
+gboolean precision_allows_gathers(const FusionGraph *graph);

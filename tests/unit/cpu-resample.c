@@ -1,0 +1,58 @@
+/* What the CPU's resizes cost: the size of their tables, and which keep their fixed-point path. */
+#include "fusion/cpu/precision.h"
+#include "fusion/cpu/weights.h"
+
+#define SIDE 16384
+
+/* All of SIDE samples, on `covered` outputs in the middle of SIDE. */
+static FusionAxis letterboxed(int covered) {
+  double step = (double)SIDE / covered;
+  return (FusionAxis){step * (0.5 - (SIDE - covered) / 2.0) - 0.5, step, 0, SIDE - 1};
+}
+
+static void test_tables_leave_out_the_border(void) {
+  static const int covered[] = {1, 2, 100, SIDE};
+  FusionSampling samplings[G_N_ELEMENTS(covered)];
+  for (gsize i = 0; i < G_N_ELEMENTS(covered); i++)
+    samplings[i] = (FusionSampling){0, letterboxed(covered[i]), letterboxed(covered[i])};
+  FusionNode node = {FUSION_NODE_RESAMPLE, .width = SIDE, .height = SIDE};
+  for (node.slots = 1; node.slots <= (int)G_N_ELEMENTS(covered); node.slots++)
+    for (FusionMethod method = 0; method <= FUSION_AREA; method++)
+      for (WeightUse use = WEIGHTS_DOWN; use <= WEIGHTS_ACROSS; use++) {
+        node.resample = (FusionResampleNode){method, TRUE, FALSE, samplings};
+        Arena arena = {0};
+        weight_cache_new(&node, use, &arena);
+        g_assert_cmpuint(arena.used, <, 4 << 20);
+      }
+}
+
+/* A row of bytes, resized by `step`, times `gain`, to `bits`, or to floats if that is 0. */
+static gboolean gathers(double step, double gain, int bits) {
+  FusionNode read = {FUSION_NODE_READ, 0, 100, 1, 1, 1, .read.packing = {FUSION_U8, 8}};
+  read.read.packing.components[0].step = 1;
+  FusionSampling sampling = {0, {step / 2 - 0.5, step, 0, 99}, {0, 1, 0, 0}};
+  FusionNode resize = {FUSION_NODE_RESAMPLE, 1, 50, 1, 1, 1, 1, {&read}};
+  resize.resample = (FusionResampleNode){FUSION_BILINEAR, FALSE, FALSE, &sampling};
+  FusionNode map = {FUSION_NODE_AFFINE, 2, 50, 1, 1, 1, 1, {&resize}, .high = {255 * gain}};
+  map.affine.matrix[0][0] = gain;
+  FusionOutput output = {&map, .packing.bits = bits};
+  FusionPass pass = {.n_outputs = 1, .outputs = {&output}};
+  FusionNode *nodes[] = {&read, &resize, &map};
+  g_assert_true(resample_can_gather(&resize));
+  return precision_allows_gathers(&(FusionGraph){.n_nodes = 3, 1, nodes, &pass});
+}
+
+static void test_fixed_point_where_it_is_enough(void) {
+  g_assert_true(gathers(1.7, 3.4, 8)); /* the gain of a colour matrix */
+  g_assert_true(gathers(1.7, 1000, 0));
+  g_assert_true(gathers(0.5, 257, 16));
+  g_assert_false(gathers(1.7, 257, 16));
+  g_assert_false(gathers(1.7, 50, 8));
+}
+
+int main(int argc, char **argv) {
+  g_test_init(&argc, &argv, NULL);
+  g_test_add_func("/tables-leave-out-the-border", test_tables_leave_out_the_border);
+  g_test_add_func("/fixed-point-where-it-is-enough", test_fixed_point_where_it_is_enough);
+  return g_test_run();
+}
