@@ -6,7 +6,7 @@
 
 /* Pageable memory goes through a pinned buffer. One thread cannot fill that as fast as the GPU
  * empties it, so several do. */
-enum { PIECE_BYTES = 1 << 16, BYTES_A_THREAD = 1 << 18, MOST_THREADS = 4, ROW_ALIGNMENT = 16 };
+enum { PIECE_BYTES = 1 << 16, BYTES_A_THREAD = 1 << 18, MOST_THREADS = 8, ROW_ALIGNMENT = 16 };
 
 /* Rows of bytes, the same in each slot of a plane. */
 typedef struct {
@@ -124,9 +124,11 @@ static void stage_pieces(void *data, int thread) {
   Staging *job = data;
   const Copy *copy = job->copy;
   for (gsize row; (row = g_atomic_int_add(&job->next_row, job->piece_rows)) < copy->rows;) {
-    gsize rows = MIN((gsize)job->piece_rows, copy->rows - row), at_once = is_one_piece(copy) ? rows : 1;
+    gsize rows = MIN((gsize)job->piece_rows, copy->rows - row),
+          at_once = is_one_piece(copy) ? rows : 1;
     for (gsize i = row; i < row + rows; i += at_once)
-      memcpy(job->staging + i * copy->device_stride, copy->host + i * copy->host_stride, at_once * copy->width);
+      memcpy(job->staging + i * copy->device_stride, copy->host + i * copy->host_stride,
+             at_once * copy->width);
   }
 }
 
@@ -233,12 +235,13 @@ static gboolean is_pinned(const void *data) {
 }
 
 static gboolean upload_staged(FusionTransfer *transfer, const Planes *planes,
-                              const FusionImage *host, const FusionImage *device, CUstream stream, GError **error) {
- if (!transfer->n_threads) {
- threads_ref();
- transfer->n_threads = MIN(threads_available(), MOST_THREADS);
-}
- CUresult result = transfer->staging_free
+                              const FusionImage *host, const FusionImage *device, CUstream stream,
+                              GError **error) {
+  if (!transfer->n_threads) {
+    threads_ref();
+    transfer->n_threads = MIN(threads_available(), MOST_THREADS);
+  }
+  CUresult result = transfer->staging_free
                         ? fusion_cu.EventSynchronize(transfer->staging_free)
                         : fusion_cu.EventCreate(&transfer->staging_free, CU_EVENT_DISABLE_TIMING);
   if (result == CUDA_SUCCESS &&
@@ -282,6 +285,7 @@ void fusion_transfer_clear(FusionTransfer *transfer) {
   fusion_workspace_clear(&transfer->target);
   fusion_workspace_clear(&transfer->staging);
   if (transfer->n_threads)
- threads_unref();
- if (transfer->staging_free) fusion_cu.EventDestroy(transfer->staging_free);
+    threads_unref();
+  if (transfer->staging_free)
+    fusion_cu.EventDestroy(transfer->staging_free);
 }
