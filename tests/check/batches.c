@@ -188,10 +188,11 @@ BACKEND_TEST(analytics_detections_are_boxes) {
       rig_new(VIDEO(RGB, 120, 90), "fusedcropresize roi-type=person batch-size=3 " SLOT);
   g_autoptr(GstBuffer) input = frame_new_noise(rig->caps, NULL, 1);
   GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta(input);
+  GstAnalyticsODMtd added;
   GQuark person = g_quark_from_string("person");
-  gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string("car"), 1, 1, 9, 9, 1, NULL);
-  gst_analytics_relation_meta_add_od_mtd(meta, person, -10, 5, 40, 30, 1, NULL);
-  gst_analytics_relation_meta_add_od_mtd(meta, person, 50, 50, 20, 20, 1, NULL);
+  gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string("car"), 1, 1, 9, 9, 1, &added);
+  gst_analytics_relation_meta_add_od_mtd(meta, person, -10, 5, 40, 30, 1, &added);
+  gst_analytics_relation_meta_add_od_mtd(meta, person, 50, 50, 20, 20, 1, &added);
   rig_push(rig, gst_buffer_ref(input));
   expect_ids(rig, 0, "1 2 -");
   verify_output(
