@@ -1,5 +1,6 @@
 #include "fusion/cuda/route.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "fusion/node.h"
@@ -186,7 +187,7 @@ static const FusionPartClass *resample_class(const Finder *finder, const FusionN
 }
 
 /* The fewest equal runs that cover the taps. Their zero weights meet samples past the window,
- * which are only sure to be numbers where they do not come from a buffer. */
+ * which are only sure to be finite where they come from codes, and not through a buffer. */
 static void choose_runs(const Finder *finder, FusionPart *part) {
   const FusionPart *input = part->inputs[0];
   int *run = &finder->choices->runs[part->node->id];
@@ -194,8 +195,11 @@ static void choose_runs(const Finder *finder, FusionPart *part) {
     int taps = MAX(part->taps[0], part->taps[1]), count = (taps + LONGEST_RUN - 1) / LONGEST_RUN;
     *run = (taps + count - 1) / count;
   }
-  part->runs[0] = input->level == 0 ? *run : 1;
-  part->runs[1] = input->level == 0 && input->bulk == FUSION_TRIVIAL ? *run : 1;
+  gboolean finite = input->level == 0;
+  for (int c = 0; c < input->node->channels; c++)
+    finite = finite && isfinite(input->node->high[c] - input->node->low[c]);
+  part->runs[0] = finite ? *run : 1;
+  part->runs[1] = finite && input->bulk == FUSION_TRIVIAL ? *run : 1;
 }
 
 static FusionPart *route_resample(Finder *finder, const FusionNode *node, Use use) {

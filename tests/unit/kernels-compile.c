@@ -96,6 +96,15 @@ static void test_compile_error_is_explained(void) {
   g_assert_nonnull(strstr(error->message, "no_such_name"));
 }
 
+/* Infinity times a weight of zero would spread NaN past the filter's reach. */
+static void test_floats_meet_no_idle_taps(void) {
+  g_autoptr(GPtrArray) codes = generate("GRAY8 w=50 h=50 ! resize w=20 h=20", &h100, TRUE, FALSE);
+  g_autoptr(GPtrArray) floats =
+      generate("float32_nchw_gray w=50 h=50 ! resize w=20 h=20", &h100, TRUE, FALSE);
+  g_assert_nonnull(strstr(codes->pdata[0], ", 5, 5>;"));
+  g_assert_nonnull(strstr(floats->pdata[0], ", 1, 1>;"));
+}
+
 static void test_windows_leave_the_source_alone(void) {
   const char *windows[] = {"x=0 cw=64 ch=64", "x=33 y=1 cw=64 ch=64", "x=0.5 cw=20 ch=9",
                            "cw=1900 ch=1080"};
@@ -125,5 +134,6 @@ int main(int argc, char **argv) {
   }
   g_test_add_func("/nvrtc/error-is-explained", test_compile_error_is_explained);
   g_test_add_func("/shape/windows-leave-the-source-alone", test_windows_leave_the_source_alone);
+  g_test_add_func("/shape/floats-meet-no-idle-taps", test_floats_meet_no_idle_taps);
   return g_test_run();
 }
