@@ -15,7 +15,7 @@ def load_output(workload, path):
     samples = np.fromfile(path, np.float32 if workload.target == "tensor" else np.uint8)
     if workload.target == "RGBA":
         return samples.reshape(1, height, width, 4).transpose(0, 3, 1, 2)
-    return samples.reshape(workload.slots, 3, height, width)
+    return samples.reshape(workload.slots, 3, height, width)[:: workload.slot_step]
 
 
 def check_exact(workload, got, want):

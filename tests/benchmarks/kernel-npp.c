@@ -60,8 +60,11 @@ static void enqueue(int frame, void *data) {
   must_run(npp->to_rgb(planes, (int)stride, rgb, 3 * cropped.width, cropped, npp->context));
   if (npp->resizes) {
     guint8 *small = ring_at(&npp->resized, 0);
-    must_run(npp->resize(rgb, 3 * cropped.width, cropped, (Rect){0, 0, cropped}, small,
-                         3 * size.width, size, (Rect){0, 0, size}, NPP_LINEAR, npp->context));
+    /* NPP lines up the centres of the first pixels, where we line up their corners. */
+    const gsize shift = cropped.width / size.width / 2;
+    must_run(npp->resize(rgb + 3 * shift * (cropped.width + 1), 3 * cropped.width, cropped,
+                         (Rect){0, 0, cropped}, small, 3 * size.width, size, (Rect){0, 0, size},
+                         NPP_LINEAR, npp->context));
     rgb = small;
   }
   const gsize width = npp->output.width, area = width * npp->output.height;

@@ -15,6 +15,7 @@ MAIN_NAMES = [workload.name for workload in MAIN]
 ALL_NAMES = list(dict.fromkeys(w.name for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ())]))
 RESIZES = ["convert", "thumbnail-aliased", "thumbnail", "detect-aliased", "detect"]
 UNWAITED = "backend=cuda wait=never"
+PICTURE_FIELDS = r" (format|width|height|colorimetry|chroma-site|pixel-aspect-ratio)=\(\w+\)([^,]+)"
 
 
 def has_steps_to_unfuse(workload):
@@ -144,10 +145,9 @@ def decode(session):
 
     answers = session.measure("decode", DETECT, "identity", decode_only, None, "decode")
     for workload in session.chosen("detect-aliased", "detect") if answers else []:
-        caps = answers["caps"][0]
-        size = tuple(
-            int(re.search(rf" {side}=\(int\)(\d+)", caps)[1]) for side in ("width", "height")
-        )
+        fields = dict(re.findall(PICTURE_FIELDS, answers["caps"][0]))
+        caps = ",".join(["video/x-raw,framerate=30/1", *map("=".join, fields.items())])
+        size = int(fields["width"]), int(fields["height"])
         workload = replace(workload, size=size, decoded_caps=caps)
         ours = playing(workload.fused_chain(CUDA, UNWAITED))
         session.measure("decode", workload, "fused", ours, "exact")
@@ -181,7 +181,7 @@ def memory(session):
         frames = 4 if session.options.trial else 100_000
         chain = workload.fused_chain(CUDA, UNWAITED)
         job = session.pipeline_job(workload, chain, CUDA, rounds=10, frames=frames)
-        with session.new_worker() as worker:
+        with session.checking(), session.new_worker() as worker:
             run = session.asking("pipeline", job, worker=worker)
             answers = session.measure("memory", workload, "fused", run, "exact")
         for kind in ("resident", "device") if answers else ():
@@ -220,5 +220,5 @@ def cpu(session):
             time_on_cpu(session, workload, threads)
 
 
-GPU_PARTS = [kernel, pipeline, host, streams, decode, start, memory, pytorch]
+GPU_PARTS = [kernel, pipeline, host, streams, decode, start, pytorch, memory]
 PARTS = {part.__name__: part for part in [*GPU_PARTS, cpu]}

@@ -1,4 +1,5 @@
-/* Saves what the job's "chain" should make of its input, as floats in [slot][channel][y][x]. */
+/* Saves what the job's "chain" should make of its input, as floats in [slot][channel][y][x],
+ * for one slot in "slot-step". */
 #include "tests/reference/reference.h"
 #include "tests/benchmarks/worker.h"
 
@@ -14,9 +15,11 @@ static GstElement *negotiate(const char *chain, GstBuffer *input, GstCaps *caps)
   gst_app_src_set_caps(GST_APP_SRC(source), caps);
   gst_element_set_state(pipeline, GST_STATE_PAUSED);
   gst_app_src_push_buffer(GST_APP_SRC(source), gst_buffer_ref(input));
-  fail_unless(gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE) ==
-                  GST_STATE_CHANGE_SUCCESS,
-              "%s does not run", chain);
+  g_autoptr(GstMessage) end = gst_bus_timed_pop_filtered(
+      GST_ELEMENT_BUS(pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_ASYNC_DONE | GST_MESSAGE_ERROR);
+  if (GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR)
+    gst_message_parse_error(end, &error, NULL);
+  must_succeed(error);
   return pipeline;
 }
 
@@ -24,13 +27,14 @@ void render_reference(Job *job) {
   g_autoptr(GBytes) bytes = job_file(job, "input");
   g_autoptr(GstBuffer) input = gst_buffer_new_wrapped_bytes(bytes);
   g_autoptr(GstCaps) caps = gst_caps_from_string(job_text(job, "caps"));
+  fail_unless(caps, "cannot parse %s", job_text(job, "caps"));
   g_autoptr(GstElement) pipeline = negotiate(job_text(job, "chain"), input, caps);
   g_autoptr(Step) last = chain_new(pipeline, job_text(job, "chain"), input, caps);
   const Format *format = &last->format;
   const gsize area = (gsize)format->size[0] * format->size[1];
   g_autofree float *samples = g_new(float, area * format->channels * format->slots);
   float *next = samples;
-  for (int slot = 0; slot < format->slots; slot++) {
+  for (int slot = 0; slot < format->slots; slot += job_int(job, "slot-step")) {
     g_auto(Picture) picture = step_evaluate_stored(last, slot);
     for (int channel = 0; channel < format->channels; channel++)
       for (gsize i = 0; i < area; i++)

@@ -11,7 +11,7 @@ TITLES = {
     "streams": "Pipelines at once (x), time for one frame of one",
     "decode": "From a clip, through the decoder",
     "start": "The first frame",
-    "memory": "A million frames",
+    "memory": "A million frames, while the other cores are busy",
     "cpu": "CPU pipeline time, by threads (x)",
 }
 LEGEND = (

@@ -1,6 +1,7 @@
 """One run of the benchmark: its files, its worker and the rows that it has measured."""
 
 import collections
+import contextlib
 import fnmatch
 import os
 import statistics
@@ -151,13 +152,14 @@ class Session:
             return self.input(workload)
         chain = workload.fused_chain("", "backend=cpu")
         job = {"chain": chain, "caps": workload.input_caps(), "output": path}
+        job["slot-step"] = workload.slot_step
         with self.new_worker() as worker:
             worker.ask("reference", {**job, "input": self.input(workload)})
         return path
 
-    def check_workload(self, workload):
-        path, reference = self.unchecked[workload][0][1].with_suffix(".reference"), None
-        for row, output, answers, exact in self.unchecked[workload]:
+    def check_workload(self, workload, outputs):
+        path, reference = outputs[0][1].with_suffix(".reference"), None
+        for row, output, answers, exact in outputs:
             try:
                 reference = reference or self.render_reference(workload, path)
                 row["check"] = checks.check(workload, output, answers, reference, exact)
@@ -166,8 +168,17 @@ class Session:
             output.unlink(missing_ok=True)
         path.unlink(missing_ok=True)
 
-    def check_outputs(self):
-        """After all timing, as it takes every core."""
-        largest_first = sorted(self.unchecked, key=lambda workload: -workload.pixels)
+    @contextlib.contextmanager
+    def checking(self):
+        """Checks the outputs so far, on every core, while the body runs."""
+        waiting, self.unchecked = self.unchecked, collections.defaultdict(list)
+        largest_first = sorted(waiting.items(), key=lambda item: -item[0].pixels)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            list(pool.map(self.check_workload, largest_first))
+            results = [pool.submit(self.check_workload, *item) for item in largest_first]
+            yield
+        for result in results:
+            result.result()
+
+    def check_outputs(self):
+        with self.checking():
+            pass

@@ -46,6 +46,11 @@ class Workload:
         return len(self.boxes) or 1
 
     @property
+    def slot_step(self):
+        """The reference reads the whole frame for each slot, so it takes eight of a batch."""
+        return max(1, (self.slots - 1) // 7)
+
+    @property
     def output_bytes(self):
         per_pixel = {None: 0, "RGBP": 3, "RGBA": 4, "tensor": 12}[self.target]
         return self.output_size[0] * self.output_size[1] * self.slots * per_pixel
@@ -84,7 +89,7 @@ class Workload:
             f"video/x-raw,format={self.format},width={self.size[0]},height={self.size[1]},"
             "colorimetry=bt709,chroma-site=mpeg2,pixel-aspect-ratio=1/1,framerate=30/1"
         )
-        return caps.replace(CUDA, "").replace("video/x-raw", "video/x-raw" + memory)
+        return caps.replace("video/x-raw", "video/x-raw" + memory)
 
     def margins(self):
         x, y, width, height = self.crop
