@@ -18,6 +18,10 @@ CHAIN = "fusedcropresize width=32 height=24 ! fusedconvert {} ! fusedreduce meas
 ON_DEVICE = "video/x-raw(memory:CUDAMemory)"
 
 
+def has_cuda():
+    return "#define HAVE_CUDA" in (BUILD / "config.h").read_text()
+
+
 def read_errors(process):
     """gst-launch misses an error that comes before its main loop runs, and waits until told."""
     output = ""
@@ -34,9 +38,10 @@ def read_errors(process):
 
 def launch(line, wrapper=(), **environment):
     """Returns the exit status and all that was printed. Each run starts with no cached kernel."""
+    line += "" if "filesink" in line else " ! fakesink"
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as messages:
         process = subprocess.Popen(
-            [*wrapper, "gst-launch-1.0", "-m", *f"{SOURCE} ! {line} ! fakesink".split()],
+            [*wrapper, "gst-launch-1.0", "-m", *f"{SOURCE} ! {line}".split()],
             env={**os.environ, "XDG_CACHE_HOME": cache, "G_DEBUG": "fatal-warnings", **environment},
             stdout=messages,
             stderr=subprocess.PIPE,
@@ -50,7 +55,7 @@ def launch(line, wrapper=(), **environment):
 
 def emulate(line, nvrtc=None, **faults):
     emulator = BUILD / "tests/emulator/emulate"
-    if not emulator.exists():
+    if not has_cuda() or not emulator.exists():
         raise Skip("the GPU emulator was not built")
     wrapper = [str(emulator)] + (["env", f"GST_CUDA_NVRTC_LIBNAME={nvrtc}"] if nvrtc else [])
     switches = {f"CUDA_EMULATOR_{name.upper()}": str(value) for name, value in faults.items()}
@@ -88,7 +93,7 @@ def no_driver():
     missing = "libcuda|without CUDA"
     expect_run(without_driver(CHAIN.format("")), "cpu")
     expect_error(without_driver(CHAIN.format("backend=cuda")), "backend=cuda", missing)
-    if "#define HAVE_CUDA" in (BUILD / "config.h").read_text():
+    if has_cuda():
         expect_error(without_driver(f"fusedconvert ! {ON_DEVICE}"), "CUDA memory", missing)
 
 
@@ -114,9 +119,10 @@ def a_failed_compile():
 
 @test
 def a_failed_launch():
-    result = emulate(CHAIN.format(""), fail="cuLaunchKernel:3")
-    expect_error(result, "launch")
-    assert result[1].count("fusedreduce, timestamp") == 3, result[1]
+    with tempfile.NamedTemporaryFile() as frames:
+        sink = f"filesink location={frames.name}"
+        expect_error(emulate(f"{CHAIN.format('')} ! {sink}", fail="cuLaunchKernel:3"), "launch")
+        assert frames.read() == b"\xff" * (3 * 32 * 24 * 4), "not just the frames before the fault"
 
 
 @test
