@@ -3,12 +3,8 @@
 
 /* Above every cost that `fixate` gives but that of the wrong kind of output. */
 #define COST_OF_OTHER_MEMORY (1 << 16)
-
-static GstCaps *transform_structure(GstFusedElement *self, const FusedSettings *settings,
-                                    GstPadDirection direction, const GstStructure *structure) {
-  return GST_FUSED_ELEMENT_GET_CLASS(self)->transform(settings, direction,
-                                                      gst_structure_copy(structure));
-}
+#define MAX_STRUCTURES_SHOWN 6
+#define MAX_FORMATS_SHOWN 12
 
 /* Adds each of the sized `structures` in both kinds of memory, as other elements may see them. */
 static GstCaps *merge_public(GstCaps *caps, const GstCaps *structures, gboolean cuda_first) {
@@ -28,7 +24,7 @@ static GstCaps *narrow(GstCaps *caps, GstCaps *bounds) {
 }
 
 /* Settings that were tried and refused must not make upstream fail. */
-static FusedSettings *copy_expected_settings(GstFusedElement *self) {
+FusedSettings *fused_element_copy_expected_settings(GstFusedElement *self) {
   GST_OBJECT_LOCK(self);
   FusedSettings *settings = fused_settings_copy(
       self->settings && !g_atomic_int_get(&self->is_dirty) ? self->settings : self->wanted);
@@ -36,38 +32,55 @@ static FusedSettings *copy_expected_settings(GstFusedElement *self) {
   return settings;
 }
 
+static gboolean names_batch(const GstCaps *caps) {
+  for (guint i = 0; caps && i < gst_caps_get_size(caps); i++)
+    if (gst_structure_has_field(gst_caps_get_structure(caps, i), FUSED_BATCH_FIELD))
+      return TRUE;
+  return FALSE;
+}
+
+/* The batch size is told only to who asks for it. A source would copy the field into its caps, and
+ * so make a batch of ordinary video. */
+static GstCaps *query_peer(GstPad *pad, gboolean with_batch) {
+  g_autoptr(GstCaps) filter = gst_caps_make_writable(gst_pad_get_pad_template_caps(pad));
+  for (guint i = 0; with_batch && i < gst_caps_get_size(filter); i++)
+    if (!fused_structure_is_tensor(gst_caps_get_structure(filter, i)))
+      gst_structure_set(gst_caps_get_structure(filter, i), FUSED_BATCH_FIELD, GST_TYPE_INT_RANGE, 1,
+                        G_MAXINT, NULL);
+  return narrow(gst_pad_peer_query_caps(pad, with_batch ? filter : NULL), filter);
+}
+
 void fused_element_answer_caps(GstFusedElement *self, GstPad *pad, GstQuery *query) {
   GstPad *other = pad == self->sinkpad ? self->srcpad : self->sinkpad;
-  g_autoptr(FusedSettings) settings = copy_expected_settings(self);
+  GstCaps *filter = NULL;
+  gst_query_parse_caps(query, &filter);
+  const gboolean with_batch = pad == self->sinkpad && names_batch(filter);
+  g_autoptr(FusedSettings) settings = fused_element_copy_expected_settings(self);
   g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
-  g_autoptr(GstCaps) beyond = narrow(gst_pad_peer_query_caps(other, NULL), template);
+  g_autoptr(GstCaps) beyond = query_peer(other, with_batch);
   g_autoptr(GstCaps) answer = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(beyond); i++) {
-    g_autoptr(GstStructure) structure = gst_structure_copy(gst_caps_get_structure(beyond, i));
-    /* A source would copy this field into its caps, and so make a batch of ordinary video. */
-    if (other == self->srcpad)
-      gst_structure_remove_field(structure, FUSED_BATCH_FIELD);
-    g_autoptr(GstCaps) options =
-        transform_structure(self, settings, GST_PAD_DIRECTION(other), structure);
+    g_autoptr(GstCaps) options = GST_FUSED_ELEMENT_GET_CLASS(self)->transform(
+        settings, GST_PAD_DIRECTION(other), gst_structure_copy(gst_caps_get_structure(beyond, i)));
+    for (guint j = 0; pad == self->sinkpad && !with_batch && j < gst_caps_get_size(options); j++)
+      gst_structure_remove_field(gst_caps_get_structure(options, j), FUSED_BATCH_FIELD);
     answer = merge_public(answer, options, fused_caps_are_cuda(beyond, i));
   }
   answer = narrow(answer, template);
-  GstCaps *filter = NULL;
-  gst_query_parse_caps(query, &filter);
   g_autoptr(GstCaps) result = filter ? narrow(gst_caps_ref(filter), answer) : gst_caps_ref(answer);
   gst_query_set_caps_result(query, result);
 }
 
 /* Returns the sized outputs that the settings allow for the sink caps. */
-static GstCaps *offer_outputs(GstFusedElement *self, const FusedSettings *settings, FusedDeal *deal,
-                              GError **error) {
+static GstCaps *offer_outputs(GstFusedElement *self, const FusedSettings *settings,
+                              const GstCaps *sink_caps, FusedDeal *deal, GError **error) {
   const GstFusedElementClass *klass = GST_FUSED_ELEMENT_GET_CLASS(self);
-  g_autoptr(GstCaps) input = gst_caps_copy(self->sink_caps);
+  g_autoptr(GstCaps) input = gst_caps_copy(sink_caps);
   if ((klass->label && !klass->label(self, settings, gst_caps_get_structure(input, 0), error)) ||
       !fused_caps_parse(&deal->stored, input, error))
     return NULL;
   deal->in = deal->stored;
-  if (self->visible_width) {
+  if (self->visible_width && sink_caps == self->sink_caps) {
     deal->in.picture.width = self->visible_width;
     deal->in.picture.height = self->visible_height;
   }
@@ -140,17 +153,58 @@ static GstCaps *pick(GstFusedElement *self, const FusedSettings *settings,
   return best;
 }
 
+/* Leaves out repeats in the other memory kind, and long lists of formats. */
+static void append_caps(GString *text, const GstCaps *caps) {
+  const GstStructure *last = NULL;
+  for (guint i = 0; i < gst_caps_get_size(caps) && i < MAX_STRUCTURES_SHOWN; i++) {
+    const GstStructure *structure = gst_caps_get_structure(caps, i);
+    if (last && gst_structure_is_equal(last, structure))
+      continue;
+    g_autoptr(GstCaps) one = gst_caps_copy_nth(caps, i);
+    GstStructure *shown = gst_caps_get_structure(one, 0);
+    const GValue *formats = gst_structure_get_value(shown, "format");
+    if (formats && GST_VALUE_HOLDS_LIST(formats) &&
+        gst_value_list_get_size(formats) > MAX_FORMATS_SHOWN)
+      gst_structure_remove_field(shown, "format");
+    g_autofree char *line = gst_caps_to_string(one);
+    g_string_append_printf(text, "\n  %s", line);
+    last = structure;
+  }
+}
+
+static int slots_of(const GstCaps *caps) {
+  int slots = 0;
+  if (gst_caps_get_size(caps) > 0)
+    gst_structure_get_int(gst_caps_get_structure(caps, 0), FUSED_BATCH_FIELD, &slots);
+  return slots;
+}
+
+static void explain_mismatch(GstFusedElement *self, const GstCaps *outputs, GError **error) {
+  g_autoptr(GstCaps) taken = query_peer(self->srcpad, TRUE);
+  g_autoptr(GString) text =
+      g_string_new("Downstream takes nothing that this input and these properties can give.");
+  if (slots_of(taken) && slots_of(outputs) && slots_of(taken) != slots_of(outputs))
+    g_string_append_printf(text, " It wants %d slots, not %d; see batch-size and regions.",
+                           slots_of(taken), slots_of(outputs));
+  if (gst_caps_is_empty(taken)) {
+    gst_caps_unref(taken);
+    taken = gst_pad_peer_query_caps(self->srcpad, NULL);
+  }
+  g_string_append(text, "\nIt takes:");
+  append_caps(text, taken);
+  g_string_append(text, "\nThis can give:");
+  append_caps(text, outputs);
+  g_set_error_literal(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION, text->str);
+}
+
 GstCaps *fused_element_choose_caps(GstFusedElement *self, const FusedSettings *settings,
-                                   FusedDeal *deal, GError **error) {
-  g_autoptr(GstCaps) outputs = offer_outputs(self, settings, deal, error);
+                                   const GstCaps *sink_caps, FusedDeal *deal, GError **error) {
+  g_autoptr(GstCaps) outputs = offer_outputs(self, settings, sink_caps, deal, error);
   if (!outputs)
     return NULL;
   g_autoptr(GstCaps) candidates = ask_downstream(self, outputs, deal->in.cuda);
   g_autoptr(GstCaps) caps = pick(self, settings, candidates, deal, error);
-  if (!caps && !*error) {
-    g_autofree char *text = gst_caps_to_string(outputs);
-    g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
-                "Downstream takes nothing that this input and these properties can give: %s", text);
-  }
+  if (!caps && !*error)
+    explain_mismatch(self, outputs, error);
   return caps && fused_caps_parse(&deal->out, caps, error) ? g_steal_pointer(&caps) : NULL;
 }

@@ -5,9 +5,10 @@
 
 /* element-caps.c */
 void fused_element_answer_caps(GstFusedElement *self, GstPad *pad, GstQuery *query);
-/* Returns the output caps for the sink caps, and fills in `deal`. Changes nothing. */
+FusedSettings *fused_element_copy_expected_settings(GstFusedElement *self);
+/* Returns the output caps for `sink_caps`, and fills in `deal`. Changes nothing. */
 GstCaps *fused_element_choose_caps(GstFusedElement *self, const FusedSettings *settings,
-                                   FusedDeal *deal, GError **error);
+                                   const GstCaps *sink_caps, FusedDeal *deal, GError **error);
 
 /* element-update.c */
 /* Takes up new settings, and with `renegotiate` new caps on either side. Posts what goes wrong. */

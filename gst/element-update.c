@@ -91,6 +91,52 @@ static void take_settings(GstFusedElement *self, const FusedSettings *settings) 
   }
 }
 
+static gboolean vet_output(GstFusedElement *self, const FusedSettings *settings,
+                           const GstCaps *caps, const FusedDeal *deal, GError **error);
+
+/* Goes through a negotiation without taking its result. */
+static gboolean vet_input(GstFusedElement *self, const FusedSettings *settings,
+                          const GstCaps *input, GError **error) {
+  FusedDeal deal;
+  if (!check(self, settings, error))
+    return FALSE;
+  g_autoptr(GstCaps) output = fused_element_choose_caps(self, settings, input, &deal, error);
+  g_autoptr(FusedStep) step =
+      output ? GST_FUSED_ELEMENT_GET_CLASS(self)->prepare(self, settings, &deal, error) : NULL;
+  return step && vet_output(self, settings, output, &deal, error);
+}
+
+/* With the settings that it will try, or those that it would fall back on. */
+static gboolean vet_receiver(GstFusedElement *receiver, const GstCaps *input, GError **error) {
+  g_autoptr(GError) refusal = NULL;
+  GST_PAD_STREAM_LOCK(receiver->sinkpad);
+  g_autoptr(FusedSettings) expected = fused_element_copy_expected_settings(receiver);
+  const gboolean ok = GST_PAD_IS_FLUSHING(receiver->sinkpad) || !receiver->settings ||
+                      vet_input(receiver, expected, input, &refusal) ||
+                      vet_input(receiver, receiver->settings, input, error);
+  GST_PAD_STREAM_UNLOCK(receiver->sinkpad);
+  if (!ok)
+    g_prefix_error(error, "%s would refuse the new output: ", GST_OBJECT_NAME(receiver));
+  return ok;
+}
+
+/* Caps cannot say all that a fused element needs, and once they are sent there is no way back. */
+static gboolean vet_output(GstFusedElement *self, const FusedSettings *settings,
+                           const GstCaps *caps, const FusedDeal *deal, GError **error) {
+  FusedWishes neighbours[FUSED_MAX_NEIGHBOURS];
+  if ((!settings->fuse || fused_find_neighbours(self->srcpad, neighbours) == 0) &&
+      !fusion_picture_check_storable(&deal->out.picture, error))
+    return FALSE;
+  g_autoptr(GstCaps) current = gst_pad_get_current_caps(self->srcpad);
+  if (current && gst_caps_is_equal(current, caps))
+    return TRUE;
+  g_autoptr(GPtrArray) receivers = fused_find_receivers(self->srcpad);
+  for (guint i = 0; i < receivers->len; i++)
+    if (!vet_receiver(receivers->pdata[i], caps, error))
+      return FALSE;
+  return TRUE;
+}
+
 /* Changes nothing unless it succeeds. */
 static gboolean try_settings(GstFusedElement *self, const FusedSettings *settings,
                              gboolean renegotiate, GError **error) {
@@ -102,8 +148,11 @@ static gboolean try_settings(GstFusedElement *self, const FusedSettings *setting
     return FALSE;
   if (renegotiate || !same_fusing(self->settings, settings) ||
       (klass->keeps_caps && !klass->keeps_caps(self, settings))) {
-    caps = fused_element_choose_caps(self, settings, &deal, error);
+    caps = fused_element_choose_caps(self, settings, self->sink_caps, &deal, error);
     if (!caps || !find_device(self, &settings->wishes, deal.out.cuda, &device, error))
+      return FALSE;
+    if (self->has_streamed && settings != self->settings &&
+        !vet_output(self, settings, caps, &deal, error))
       return FALSE;
   }
   FusedStep *step = klass->prepare(self, settings, &deal, error);

@@ -95,7 +95,7 @@ typedef struct {
   int (*fixate)(gconstpointer settings, const FusedCaps *in, GstStructure *output, GError **error);
   /* Whether the present caps also serve `settings`. NULL: they always do. */
   gboolean (*keeps_caps)(GstFusedElement *self, gconstpointer settings);
-  /* Makes the step. If it succeeds, the settings and the deal are taken. */
+  /* Makes the step. It may also be called on trial, for an input that never comes. */
   FusedStep *(*prepare)(GstFusedElement *self, gconstpointer settings, const FusedDeal *deal,
                         GError **error);
 

@@ -4,6 +4,8 @@
 
 /* Keeps every position and byte count in a row within an int. */
 #define MAX_CROP_ORIGIN (1 << 24)
+/* GStreamer rounds CUDA memory up to the pitch when it allocates or copies it. */
+#define MAX_CUDA_PADDING 512
 
 /* The part of the stored picture that may be read: from its corner to the visible part's end. */
 static FusionPicture reach_of(const FusedFrame *frame) {
@@ -101,6 +103,9 @@ gboolean fused_frame_init(FusedFrame *frame, GstBuffer *buffer, const FusedCaps 
   const gsize size = gst_buffer_get_size(buffer);
   if (size < caps->size)
     return fused_bad_input(error, "The buffer of %zu bytes is smaller than its caps' tensor of %zu",
+                           size, caps->size);
+  if (size - caps->size >= (caps->cuda ? MAX_CUDA_PADDING : 1))
+    return fused_bad_input(error, "The buffer of %zu bytes is larger than its caps' tensor of %zu",
                            size, caps->size);
   frame->is_cropped = size != caps->size || gst_buffer_n_memory(buffer) != 1;
   return TRUE;

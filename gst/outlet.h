@@ -33,3 +33,5 @@ GstFlowReturn fused_outlet_acquire(FusedOutlet *outlet, GstPad *srcpad, const Fu
 /* Finds the fused elements that get what `srcpad` pushes in the same thread, with nothing between
  * that needs pixels. Returns 0 unless every branch ends in one. */
 guint fused_find_neighbours(GstPad *srcpad, FusedWishes neighbours[FUSED_MAX_NEIGHBOURS]);
+/* The fused elements that get the caps of `srcpad` as they are, in the same thread. */
+GPtrArray *fused_find_receivers(GstPad *srcpad);

@@ -80,9 +80,8 @@ static GstCaps *transform(gconstpointer settings, GstPadDirection direction,
                           GstStructure *structure) {
   const gboolean is_tensor = fused_structure_is_tensor(structure);
   GstCaps *caps = gst_caps_new_empty();
-  if (is_tensor && fused_tensor_add_size(structure, layout_of(settings)) &&
-      direction == GST_PAD_SRC)
-    gst_structure_remove_field(structure, FUSED_BATCH_FIELD);
+  if (is_tensor)
+    fused_tensor_add_size(structure, layout_of(settings));
   if (!is_tensor && direction == GST_PAD_SRC) /* a source that can should save us the work */
     gst_caps_append_structure(caps, gst_structure_copy(structure));
   GstStructure *other = other_kind(structure);
@@ -108,8 +107,10 @@ static gboolean label_field(GstStructure *input, const char *field, const char *
                             GError **error) {
   const char *given = gst_structure_get_string(input, field);
   if (value && given && !g_str_equal(value, given))
-    return fused_bad_setting(error, "%s=%s contradicts the input tensor's caps, which say %s",
-                             field, value, given);
+    return fused_bad_setting(error,
+                             "%s=%s contradicts the input tensor's caps, which say %s. If a fused "
+                             "element upstream guessed that, add %s=%s to the source's caps",
+                             field, value, given, field, value);
   set_text(input, field, value);
   return TRUE;
 }
@@ -185,6 +186,11 @@ static FusedStep *prepare(GstFusedElement *self, gconstpointer settings, const F
     fused_bad_setting(error,
                       "%s normalises, which needs a float tensor, but this converts %s to %s",
                       normalising_property(settings), in->format->name, out->format->name);
+    return NULL;
+  }
+  if (wants_tensor(settings) && !fused_picture_is_tensor(in) && !fused_picture_is_tensor(out)) {
+    fused_bad_setting(error, "%s describes a tensor, but downstream takes only video",
+                      layout_of(settings) ? "layout" : "channels");
     return NULL;
   }
   return fused_step_new(fusion_op_new_convert(in, out, has_float ? &normalization : NULL, error));

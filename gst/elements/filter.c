@@ -40,7 +40,7 @@ static gboolean grows(const Growth *growth) {
 static GstStructure *guess_input(const GstStructure *output, const Growth *growth) {
   GstStructure *input = gst_structure_copy(output);
   int width = 0, height = 0;
-  gst_structure_remove_fields(input, "width", "height", NULL);
+  gst_structure_remove_fields(input, "width", "height", FUSED_BATCH_FIELD, NULL);
   if (gst_structure_get_int(output, "width", &width) && width > growth->extra_width)
     gst_structure_set(input, "width", G_TYPE_INT, width - growth->extra_width, NULL);
   if (gst_structure_get_int(output, "height", &height) &&
@@ -103,11 +103,20 @@ static gboolean keeps_caps(GstFusedElement *self, gconstpointer settings) {
   return memcmp(&before, &after, sizeof before) == 0;
 }
 
+/* Kernels may stay set when a playing filter is switched away from convolve. */
+static gboolean check_kernels_are_used(const GstFusedElement *self, const Settings *settings,
+                                       GError **error) {
+  if (convolves(settings) || settings->kernels->size[0] == 0 ||
+      (self->has_streamed && settings->kernels == ((const Settings *)self->settings)->kernels))
+    return TRUE;
+  return fused_bad_setting(error, "kernels needs filter=convolve");
+}
+
 static FusedStep *prepare(GstFusedElement *self, gconstpointer settings, const FusedDeal *deal,
                           GError **error) {
   const FusionPicture *in = &deal->in.picture, *out = &deal->out.picture;
   const Growth growth = growth_of(settings);
-  FusionOp *op = new_op(settings, in, error);
+  FusionOp *op = check_kernels_are_used(self, settings, error) ? new_op(settings, in, error) : NULL;
   if (!op || !grows(&growth))
     return fused_step_new(op);
   FusedStep *step = fused_step_new_placed(op, in, out);

@@ -1,6 +1,8 @@
 /* fusedreduce: measures frames as they pass. */
 #include "element.h"
 
+#define MAX_PARTS 1024
+
 typedef struct {
   FusedSettings base;
   FusionMeasure measure;
@@ -9,7 +11,12 @@ typedef struct {
 
 typedef struct {
   GstFusedElement parent;
-  FusionHistory *history; /* NULL: the next frame is a first one */
+  /* For motion. A frame with more boxes than slots comes in several buffers, each with a history.
+   */
+  GPtrArray *histories;
+  GstClockTime frame_time;
+  GBytes *frame_geometry; /* of the frame's first buffer */
+  guint part;
 } GstFusedReduce;
 typedef GstFusedElementClass GstFusedReduceClass;
 
@@ -24,7 +31,28 @@ static GstCaps *transform(gconstpointer settings, GstPadDirection direction,
 }
 
 static void forget_frame(GstFusedElement *element) {
-  g_clear_pointer(&((GstFusedReduce *)element)->history, fusion_history_unref);
+  GstFusedReduce *self = (GstFusedReduce *)element;
+  g_clear_pointer(&self->histories, g_ptr_array_unref);
+  g_clear_pointer(&self->frame_geometry, g_bytes_unref);
+}
+
+static FusionHistory *history_for(GstFusedReduce *self, GstClockTime time, GBytes *geometry) {
+  const gboolean is_same_frame = GST_CLOCK_TIME_IS_VALID(time) && time == self->frame_time &&
+                                 geometry && self->frame_geometry &&
+                                 !g_bytes_equal(geometry, self->frame_geometry);
+  self->part = is_same_frame ? MIN(self->part + 1, MAX_PARTS) : 0;
+  if (!is_same_frame) {
+    g_clear_pointer(&self->frame_geometry, g_bytes_unref);
+    self->frame_geometry = geometry ? g_bytes_ref(geometry) : NULL;
+    self->frame_time = time;
+  }
+  if (!self->histories)
+    self->histories = g_ptr_array_new_with_free_func((GDestroyNotify)fusion_history_unref);
+  if (self->part == MAX_PARTS) /* these start anew each time */
+    g_ptr_array_set_size(self->histories, MAX_PARTS);
+  if (self->part == self->histories->len)
+    g_ptr_array_add(self->histories, fusion_history_new());
+  return self->histories->pdata[self->part];
 }
 
 static FusedStep *prepare(GstFusedElement *element, gconstpointer data, const FusedDeal *deal,
@@ -43,13 +71,12 @@ static GstFlowReturn process(GstFusedElement *element, FusedInput *input) {
   const GstSegment *segment = &element->segment;
   const GstClockTime time = GST_BUFFER_PTS(input->buffer);
   const gboolean is_timed = segment->format == GST_FORMAT_TIME;
-  if (!self->history && (settings->measure.measures & FUSION_MEASURE_MOTION))
-    self->history = fusion_history_new();
+  const gboolean has_motion = (settings->measure.measures & FUSION_MEASURE_MOTION) != 0;
   input->reading = fused_reading_new(&(FusedRequest){
       .element = GST_ELEMENT(element),
       .picture = &element->deal.in.picture,
       .measures = settings->measure.measures,
-      .history = self->history,
+      .history = has_motion ? history_for(self, time, input->geometry) : NULL,
       .geometry = input->geometry,
       .post_messages = settings->post_messages,
       .attach_meta = settings->attach_meta,

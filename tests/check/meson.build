@@ -36,6 +36,7 @@ executable(
   'life',
   files(
     'fault-buffers.c',
+    'fault-settings.c',
     'life-changes.c',
     'life-cuda.c',
     'life-links.c',
