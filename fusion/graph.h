@@ -98,7 +98,6 @@ typedef struct {
 typedef struct FusionStencilNode FusionStencilNode;
 typedef struct {
   const char *name;
-  FusionKind kind;
   /* Turns finite bounds of its one input into its own, which may spare a clamp. May be NULL. */
   void (*bound)(const FusionStencilNode *node, double *low, double *high);
 } FusionStencil;

@@ -12,7 +12,7 @@ typedef enum {
   FUSION_POINTWISE, /* value to value */
   FUSION_TERNARY,   /* a value, parameters and a back function */
   FUSION_TAP,       /* passes a value on and also consumes it */
-  FUSION_WRITE,
+  FUSION_WRITE,     /* stores; the runner adds it for a job's target */
 } FusionKind;
 
 FusionOp *fusion_op_ref(FusionOp *op);

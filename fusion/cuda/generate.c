@@ -115,9 +115,10 @@ static void emit_route(Generator *generator, FusionRoute *route) {
     fusion_text_add(&launch->glue, ";\n");
   }
   gboolean fixed = route->n_buffers == 0;
-  fusion_text_add(&launch->glue, "using Pass$ = Pass<$, $, $, $, ", generator->n_passes++, offset,
+  fusion_text_add(&launch->glue, "using Pass$ = Pass<$, $, $, $, ", generator->n_passes, offset,
                   route->pass->slots > 1, fixed ? route->tiling.log_width : -1,
                   fixed ? route->tiling.log_height : -1);
+  generator->n_passes++;
   emit_levels(launch, route);
   emit_outputs(generator, route);
   fusion_text_add(&launch->glue, ">;\n");

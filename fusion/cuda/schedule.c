@@ -83,8 +83,8 @@ static gboolean is_filter(const FusionGraph *graph, const FusionNode *node) {
 
 /* Marks the nodes that are read at many taps, by a filter or after one. */
 static void find_candidates(const FusionGraph *graph, gboolean *candidates) {
-  g_autofree gboolean *after_filter = g_new0(gboolean, graph->n_nodes);
-  g_autofree gboolean *feeds_filter = g_new0(gboolean, graph->n_nodes);
+  gboolean *after_filter = g_new0(gboolean, 2 * (gsize)graph->n_nodes);
+  gboolean *feeds_filter = after_filter + graph->n_nodes;
   for (int n = 0; n < graph->n_nodes; n++) {
     after_filter[n] = is_filter(graph, graph->nodes[n]);
     for (int i = 0; i < graph->nodes[n]->n_inputs; i++)
@@ -102,6 +102,7 @@ static void find_candidates(const FusionGraph *graph, gboolean *candidates) {
     else if (filters && input->type == FUSION_NODE_STENCIL)
       candidates[input->id] |= node->stencil.window_width * node->stencil.window_height > 1;
   }
+  g_free(after_filter);
 }
 
 static gboolean beats(Score score, Score other, double margin) {
@@ -157,7 +158,7 @@ static void choose(const Search *search) {
   FusionChoices *choices = &schedule->choices;
   int n_nodes = search->graph->n_nodes;
   g_free(choices->cut);
-  choices->cut = g_new0(gboolean, 3 * (gsize)n_nodes);
+  choices->cut = g_new0(gboolean, 4 * (gsize)n_nodes);
   choices->unbuffered = choices->cut + n_nodes;
   choices->runs = choices->unbuffered + n_nodes;
   choices->small_patches = FALSE;
@@ -166,7 +167,7 @@ static void choose(const Search *search) {
       fits(search) ? "Split, because recomputing the overlap of the filters' tiles would be slower"
                    : "Split, because the filters' tile does not fit in shared memory";
 
-  g_autofree gboolean *candidates = g_new0(gboolean, n_nodes);
+  gboolean *candidates = choices->runs + n_nodes;
   find_candidates(search->graph, candidates);
 
   if (improve_cuts(search, candidates).excess == 0)

@@ -196,7 +196,7 @@ static gboolean prepare_sobel(const FusionFilter *settings, double full_scale,
 
 static FusionNode *build_sobel(FusionBuilder *builder, const FusionFilterPlan *plan,
                                FusionNode *padded) {
-  static const FusionStencil sobel = {"sobel", FUSION_READ_BACK};
+  static const FusionStencil sobel = {"sobel"};
   return fusion_build_stencil(builder, &(FusionStencilNode){&sobel, 3, 3, 0, 1}, padded, NULL);
 }
 
@@ -222,8 +222,8 @@ static void bound_crossing(const FusionStencilNode *node, double *low, double *h
 
 static FusionNode *build_edge_laplace(FusionBuilder *builder, const FusionFilterPlan *plan,
                                       FusionNode *padded) {
-  static const FusionStencil gradient = {"laplace_gradient", FUSION_READ_BACK, bound_gradient};
-  static const FusionStencil crossing = {"zero_crossing", FUSION_READ_BACK, bound_crossing};
+  static const FusionStencil gradient = {"laplace_gradient", bound_gradient};
+  static const FusionStencil crossing = {"zero_crossing", bound_crossing};
   FusionStencilNode first = {&gradient, 3, 3, 1, 1, plan->constants},
                     second = {&crossing, 3, 3, 0, 1};
   return fusion_build_stencil(builder, &second, fusion_build_stencil(builder, &first, padded, NULL),

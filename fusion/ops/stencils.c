@@ -14,8 +14,8 @@ static void bound_convolve(const FusionStencilNode *node, double *low, double *h
   }
 }
 
-static const FusionStencil convolve = {"convolve", FUSION_READ_BACK, bound_convolve};
-static const FusionStencil blend = {"blend", FUSION_TERNARY};
+static const FusionStencil convolve = {"convolve", bound_convolve};
+static const FusionStencil blend = {"blend"};
 
 FusionNode *fusion_build_convolve(FusionBuilder *builder, FusionNode *input, const float *weights,
                                   int width, int height, int n_sets) {
