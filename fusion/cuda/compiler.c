@@ -6,12 +6,12 @@
 #include "fusion/cuda/library.h"
 #include "fusion/picture.h"
 
-#define NVRTC_FUNCTIONS(X)                                                                         \
-  X(Version)                                                                                       \
-  X(GetErrorString)                                                                                \
-  X(GetNumSupportedArchs) X(GetSupportedArchs) X(CreateProgram) X(DestroyProgram)                  \
-      X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN)          \
-          X(GetPTXSize) X(GetPTX)
+/* clang-format off */
+#define NVRTC_FUNCTIONS(X) \
+  X(Version) X(GetErrorString) X(GetNumSupportedArchs) X(GetSupportedArchs) X(CreateProgram) \
+  X(DestroyProgram) X(CompileProgram) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) \
+  X(GetCUBIN) X(GetPTXSize) X(GetPTX)
+/* clang-format on */
 
 enum { OLDEST_ARCHITECTURE = 70, OLDEST_VERSION = 1107, MAX_ARCHITECTURES = 64, MAX_LOG = 2000 };
 
