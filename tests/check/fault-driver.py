@@ -38,6 +38,8 @@ def read_errors(process):
 
 def launch(line, wrapper=(), **environment):
     """Returns the exit status and all that was printed. Each run starts with no cached kernel."""
+    if re.search(rb"__[at]san_init", (BUILD / "gst/libgstfused.so").read_bytes()):
+        raise Skip("gst-launch cannot load a plugin that was built with a sanitizer")
     line += "" if "filesink" in line else " ! fakesink"
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as messages:
         process = subprocess.Popen(
