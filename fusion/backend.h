@@ -6,10 +6,11 @@
 
 typedef struct FusionBackend FusionBackend;
 
-/* Zeroed memory that a back end's kernels can use, and that may outlive the back end. */
+/* Memory that a back end's kernels can use, and that may outlive the back end. */
 typedef struct FusionBlock FusionBlock;
 struct FusionBlock {
   void *data;
+  gboolean (*read)(const FusionBlock *block, void *to, gsize size, GError **error);
   void (*free)(FusionBlock *block);
 };
 
@@ -28,7 +29,9 @@ struct FusionBackend {
   /* Waits as far as the job needs, leaves the taps filled and sets the report's `finished`. */
   gboolean (*finish)(FusionBackend *backend, const FusionGraph *graph, const FusionJob *job,
                      FusionReport *report, GError **error);
-  FusionBlock *(*new_block)(FusionBackend *backend, gsize size, GError **error);
+  /* It starts as a copy of `contents`, or zeroed if that is NULL. */
+  FusionBlock *(*new_block)(FusionBackend *backend, const void *contents, gsize size,
+                            GError **error);
   void (*free)(FusionBackend *backend);
 };
 

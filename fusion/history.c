@@ -35,20 +35,28 @@ void fusion_history_unref(FusionHistory *history) {
   g_atomic_rc_box_release_full(history, clear_history);
 }
 
+/* Gives the history a block of `backend`, with the frame that it holds if there is one. */
+static void move_to(FusionHistory *history, FusionBackend *backend, gsize size, GError **error) {
+  void *frame = history->holds_frame ? g_try_malloc(size) : NULL;
+  gboolean keeps_frame = frame && history->block->read(history->block, frame, size, NULL);
+  forget(history);
+  history->block = backend->new_block(backend, keeps_frame ? frame : NULL, size, error);
+  history->holds_frame = keeps_frame && history->block;
+  history->address_space = backend->address_space;
+  g_free(frame);
+}
+
 float *fusion_history_open(FusionHistory *history, FusionBackend *backend, const FusionNode *node,
                            GError **error) {
   g_mutex_lock(&history->turn);
-  if (history->address_space != backend->address_space || history->width != node->width ||
-      history->height != node->height || history->slots != node->slots)
+  if (history->width != node->width || history->height != node->height ||
+      history->slots != node->slots)
     forget(history);
-  if (!history->block) {
-    gsize size = sizeof(float) * node->width * node->height * node->slots;
-    history->block = backend->new_block(backend, size, error);
-    history->address_space = backend->address_space;
-    history->width = node->width;
-    history->height = node->height;
-    history->slots = node->slots;
-  }
+  history->width = node->width;
+  history->height = node->height;
+  history->slots = node->slots;
+  if (!history->block || history->address_space != backend->address_space)
+    move_to(history, backend, sizeof(float) * node->width * node->height * node->slots, error);
   if (history->block)
     return history->block->data;
   g_mutex_unlock(&history->turn);

@@ -15,8 +15,8 @@ typedef struct {
   double brightness, dark_fraction, sharpness, motion;
 } FusionStats;
 
-/* The previous frame's luma, for motion. It starts anew by itself when the size or the back end
- * changes; to forget a frame, make a new one. Jobs that share it take turns. */
+/* The previous frame's luma, for motion. It follows the job to any back end, and starts anew when
+ * the size changes; to forget a frame, make a new one. Jobs that share it take turns. */
 typedef struct FusionHistory FusionHistory;
 FusionHistory *fusion_history_new(void);
 FusionHistory *fusion_history_ref(FusionHistory *history);

@@ -183,6 +183,14 @@ static GstFlowReturn push(GstFusedElement *self, Output *output) {
   return gst_pad_push(self->srcpad, g_steal_pointer(&output->buffer));
 }
 
+/* On the back end that the neighbour would have chosen. */
+static gboolean measure_for_neighbour(GstFusedElement *self, FusedWork work, GError **error) {
+  work.route = fused_route_extend(work.route, "", &self->outlet.neighbours[0], NULL);
+  const gboolean ok = fused_engine_run(self->engine, &work, NULL, 0, error);
+  fused_route_unref(work.route);
+  return ok;
+}
+
 static GstFlowReturn defer_and_push(GstFusedElement *self, Output *output) {
   GstMemory *deferred = fused_deferred_new(&output->work, &self->deal.out, self->engine);
   FusedReading *reading = output->input->reading;
@@ -193,8 +201,7 @@ static GstFlowReturn defer_and_push(GstFusedElement *self, Output *output) {
   if (!reading)
     return flow;
   /* If the frame was dropped or put aside, it is still to be measured. `memory` keeps the work. */
-  if (!fused_reading_is_claimed(reading) &&
-      !fused_engine_run(self->engine, &output->work, NULL, 0, &error))
+  if (!fused_reading_is_claimed(reading) && !measure_for_neighbour(self, output->work, &error))
     return fused_element_fail(self, error);
   fused_reading_wait(reading);
   return flow;

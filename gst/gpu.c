@@ -64,6 +64,9 @@ gboolean fused_gpu_run(FusedGpu *gpu, FusionJob *job, GstBuffer *input, GstMemor
   if (!fusion_runner_run(gpu->runner, job, report, error))
     return FALSE;
 
+  /* The keeper knows only the stream's handle, so it must not outlast our reference. */
+  if (report->finished && gpu->keeper)
+    fused_keeper_drain(gpu->keeper);
   gst_mini_object_replace(&gpu->busy_stream, report->finished ? NULL : stream);
   if (report->finished && target)
     fused_memory_mark_written(target);

@@ -199,15 +199,23 @@ static void free_block(FusionBlock *block) {
   g_free(block);
 }
 
-static FusionBlock *cpu_new_block(FusionBackend *backend, gsize size, GError **error) {
+static gboolean read_block(const FusionBlock *block, void *to, gsize size, GError **error) {
+  memcpy(to, block->data, size);
+  return TRUE;
+}
+
+static FusionBlock *cpu_new_block(FusionBackend *backend, const void *contents, gsize size,
+                                  GError **error) {
   void *data = g_try_malloc0(MAX(size, 1));
   if (!data) {
     g_set_error(error, FUSION_ERROR, FUSION_ERROR_MEMORY,
                 "out of host memory for %" G_GSIZE_FORMAT " bytes", size);
     return NULL;
   }
+  if (contents)
+    memcpy(data, contents, size);
   FusionBlock *block = g_new(FusionBlock, 1);
-  *block = (FusionBlock){data, free_block};
+  *block = (FusionBlock){data, read_block, free_block};
   return block;
 }
 

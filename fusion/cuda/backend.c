@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fusion/cuda/block.h"
 #include "fusion/cuda/compiler.h"
 #include "fusion/cuda/generate.h"
 #include "fusion/cuda/kernel-cache.h"
@@ -36,12 +37,6 @@ typedef struct {
   CUstream stream;
   gboolean busy; /* work on `stream` may not have finished */
 } CudaBackend;
-
-typedef struct {
-  FusionBlock block;
-  FusionCudaContext *context;
-  FusionWorkspace space;
-} CudaBlock;
 
 typedef struct {
   FusionImage source, target;
@@ -293,32 +288,9 @@ static gboolean finish(FusionBackend *backend, const FusionGraph *graph, const F
   return report->finished;
 }
 
-static void free_block(FusionBlock *block) {
-  CudaBlock *self = (CudaBlock *)block;
-  if (fusion_cuda_push(self->context, NULL)) {
-    fusion_workspace_clear(&self->space);
-    fusion_cuda_pop();
-  }
-  fusion_cuda_context_unref(self->context);
-  g_free(self);
-}
-
-static FusionBlock *new_block(FusionBackend *backend, gsize size, GError **error) {
-  CudaBackend *self = (CudaBackend *)backend;
-  FusionWorkspace space = {0};
-  if (!fusion_cuda_push(self->context, error))
-    return NULL;
-  /* The job's stream is not known here, so the zeros must be there before it starts. */
-  if (fusion_workspace_reserve(&space, size, 0, NULL, error))
-    fusion_cu.StreamSynchronize(NULL);
-  fusion_cuda_pop();
-  if (!space.size)
-    return NULL;
-  CudaBlock *block = g_new(CudaBlock, 1);
-  *block = (CudaBlock){{fusion_device_pointer(space.device), free_block},
-                       fusion_cuda_context_ref(self->context),
-                       space};
-  return &block->block;
+static FusionBlock *new_block(FusionBackend *backend, const void *contents, gsize size,
+                              GError **error) {
+  return fusion_cuda_block_new(((CudaBackend *)backend)->context, contents, size, error);
 }
 
 static void free_backend(FusionBackend *backend) {

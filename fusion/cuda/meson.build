@@ -2,6 +2,7 @@ cuda_backend_sources = files('absent.c')
 if have_cuda
   cuda_backend_sources = cuda_kernel_sources + files(
     'backend.c',
+    'block.c',
     'compiler.c',
     'context.c',
     'disk-cache.c',

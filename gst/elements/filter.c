@@ -7,7 +7,11 @@ typedef struct {
   FusedArray *kernels;
 } Settings;
 
-typedef GstFusedElement GstFusedFilter;
+typedef struct {
+  GstFusedElement parent;
+  gboolean has_convolved;
+} GstFusedFilter;
+
 typedef GstFusedElementClass GstFusedFilterClass;
 
 G_DEFINE_TYPE(GstFusedFilter, gst_fused_filter, GST_TYPE_FUSED_ELEMENT)
@@ -103,11 +107,12 @@ static gboolean keeps_caps(GstFusedElement *self, gconstpointer settings) {
   return memcmp(&before, &after, sizeof before) == 0;
 }
 
-/* Kernels may stay set when a playing filter is switched away from convolve. */
-static gboolean check_kernels_are_used(const GstFusedElement *self, const Settings *settings,
+/* Kernels may stay set when a filter is switched away from convolve. */
+static gboolean check_kernels_are_used(GstFusedElement *element, const Settings *settings,
                                        GError **error) {
-  if (convolves(settings) || settings->kernels->size[0] == 0 ||
-      (self->has_streamed && settings->kernels == ((const Settings *)self->settings)->kernels))
+  GstFusedFilter *self = (GstFusedFilter *)element;
+  self->has_convolved |= convolves(settings);
+  if (self->has_convolved || settings->kernels->size[0] == 0)
     return TRUE;
   return fused_bad_setting(error, "kernels needs filter=convolve");
 }

@@ -89,3 +89,28 @@ BACKEND_TEST(motion_compares_each_of_a_frames_buffers_with_its_like) {
     fail_unless((motion > 0) == (i >= 4), "buffer %d has a motion of %g", i, motion);
   }
 }
+
+BACKEND_TEST(motion_carries_on_across_a_change_of_back_end) {
+  g_autoptr(Rig) rig = rig_new(LIFE_SYSTEM, "fusedreduce name=reduce measures=motion");
+  static const guint seeds[] = {1, 1, 2, 2, 2};
+  for (int i = 0; i < (int)G_N_ELEMENTS(seeds); i++) {
+    double motion = 0;
+    rig_set(rig, "reduce", "backend", i % 2 ? "cpu" : "auto");
+    rig_push_noise(rig, seeds[i]);
+    fail_unless(gst_structure_get_double(rig_message(rig, "fusedreduce", i), "motion", &motion) ==
+                (i > 0));
+    fail_unless((motion > 1e-6) == (i == 2), "frame %d has a motion of %g", i, motion);
+  }
+}
+
+BACKEND_TEST(a_filter_that_was_switched_from_convolve_starts_again) {
+  g_autoptr(Rig) rig =
+      rig_new(LIFE_SYSTEM, "fusedfilter name=filter filter=convolve kernels=<<<1>>> ! fusedreduce");
+  rig_push_noise(rig, 1);
+  rig_set(rig, "filter", "filter", "box");
+  rig_push_noise(rig, 1);
+  gst_element_set_state(rig->pipeline, GST_STATE_NULL);
+  fail_if(gst_element_set_state(rig->pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE);
+  rig_push_noise(rig, 1);
+  fail_unless(rig_message(rig, "fusedreduce", 2) != NULL);
+}
