@@ -112,7 +112,7 @@ void time_npp_kernels(Job *job) {
       .output = {job_int(job, "out-width"), job_int(job, "out-height")},
       .planar = g_str_equal(job_text(job, "target"), "RGBP"),
   };
-  if (!npp.to_rgb || !npp.resize || !npp.split) {
+  if (!npp.to_rgb || !npp.resize || !npp.add_alpha || !npp.split) {
     answer_text("absent", "no NPP library");
     return;
   }

@@ -110,7 +110,7 @@ static GPtrArray *input_ring(Job *job, GstCaps *caps) {
   static GPtrArray *ring;
   static char *ring_key;
   g_autofree char *key = g_strjoin(" ", job_text(job, "input"), job_text(job, "caps"), NULL);
-  if (g_strcmp0(key, ring_key) != 0) {
+  if (!ring || g_strcmp0(key, ring_key) != 0) {
     g_clear_pointer(&ring, g_ptr_array_unref);
     ring = new_ring();
     g_free(ring_key);
@@ -222,6 +222,7 @@ void time_pipeline(Job *job) {
   g_autoptr(GstCaps) caps = gst_caps_from_string(job_text(job, "caps"));
   g_autofree Stream *streams = g_new0(Stream, n_streams);
   g_autoptr(GPtrArray) offered = NULL;
+  fail_unless(n_streams > 0);
   if (job_int(job, "gpu"))
     test_gpu_context();
   GPtrArray *ring = input_ring(job, caps);

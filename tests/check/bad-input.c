@@ -58,7 +58,7 @@ static const Refusal bad_filters[] = {
     {SOURCE, "fusedfilter filter=convolve kernels=<<<1,(double)nan>>>", "kernels"},
     {SOURCE, "fusedfilter filter=convolve kernels=<<<1,1e300>>>", "kernels"},
     {SOURCE, "fusedfilter sigma=21.1", "sigma"},
-    
+
     {SOURCE, "fusedfilter filter=dog sigma2=30", "sigma2"},
     {SOURCE, "fusedfilter filter=sobel expand=true", "expand"},
     {SOURCE ",fused-batch=3", "fusedfilter filter=convolve kernels=<<<1>>,<<2>>>", "pairing"},
