@@ -37,7 +37,7 @@ void fusion_history_unref(FusionHistory *history) {
 
 /* Gives the history a block of `backend`, with the frame that it holds if there is one. */
 static void move_to(FusionHistory *history, FusionBackend *backend, gsize size, GError **error) {
-  void *frame = history->holds_frame ? g_try_malloc(size) : NULL;
+  void *frame = history->block && history->holds_frame ? g_try_malloc(size) : NULL;
   gboolean keeps_frame = frame && history->block->read(history->block, frame, size, NULL);
   forget(history);
   history->block = backend->new_block(backend, keeps_frame ? frame : NULL, size, error);
