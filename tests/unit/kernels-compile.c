@@ -81,7 +81,12 @@ static void test_compiles(gconstpointer data) {
   for (guint i = 0; i < sources->len; i++) {
     g_autoptr(GBytes) image = fusion_compile(sources->pdata[i], device->architecture, &error);
     g_assert_no_error(error);
-    g_assert_cmpmem(g_bytes_get_data(image, NULL), 4, "\177ELF", 4);
+    /* An NVRTC that is older than the GPU gives PTX. */
+    g_autofree char *compiler = fusion_compiler_identity(device->architecture);
+    if (strstr(compiler, "=sm_"))
+      g_assert_cmpmem(g_bytes_get_data(image, NULL), 4, "\177ELF", 4);
+    else
+      g_assert_nonnull(strstr(g_bytes_get_data(image, NULL), ".entry fused"));
   }
 }
 
