@@ -59,44 +59,33 @@ static const char *describe_plan(FusionRunner *runner) {
   return runner->formatted;
 }
 
-static gboolean execute(FusionRunner *runner, const FusionJob *job, gboolean finish,
-                        FusionReport *report, GError **error) {
+static gboolean execute(FusionRunner *runner, const FusionJob *job, FusionReport *report,
+                        GError **error) {
   FusionBackend *backend = runner->backend;
   const FusionGraph *graph = &runner->plan.planner.graph;
   report->finished = graph->n_passes == 0;
   return report->finished ||
          (backend->start(backend, graph, runner->plan.graph_changed, job, report, error) &&
-          (!finish || backend->finish(backend, graph, job, report, error)));
+          (job->only_enqueues || backend->finish(backend, graph, job, report, error)));
 }
 
-static gboolean run_job(FusionRunner *runner, const FusionJob *job, gboolean finish,
-                        FusionReport *report, GError **error) {
+gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionReport *report,
+                           GError **error) {
   g_return_val_if_fail(job->chain->sequence[0]->class->is_read, FALSE);
   *report = (FusionReport){0};
   if (job->target && (job->chain != runner->plan.chain || !runner->plan.writes) &&
       !fusion_picture_check_storable(&job->chain->output, error))
     return FALSE;
   if (fusion_job_needs_split(job)) {
-    g_return_val_if_fail(finish, FALSE);
     if (!runner->split)
       runner->split = fusion_split_new(runner->backend);
     return fusion_split_run(runner->split, job, report, error);
   }
   fusion_plan_update(&runner->plan, job);
   const gboolean done = fusion_plan_open(&runner->plan, job, runner->backend, error) &&
-                        execute(runner, job, finish, report, error);
-  fusion_plan_close(&runner->plan, job, done, done && finish);
+                        execute(runner, job, report, error);
+  fusion_plan_close(&runner->plan, job, done, done && !job->only_enqueues);
   if (done)
     report->description = describe_plan(runner);
   return done;
-}
-
-gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionReport *report,
-                           GError **error) {
-  return run_job(runner, job, TRUE, report, error);
-}
-
-gboolean fusion_runner_enqueue(FusionRunner *runner, const FusionJob *job, FusionReport *report,
-                               GError **error) {
-  return run_job(runner, job, FALSE, report, error);
 }

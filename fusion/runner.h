@@ -56,6 +56,9 @@ typedef struct {
   /* Also gets the picture after `copy_after` operations, or NULL. In the back end's own memory. */
   const FusionImage *copy;
   guint copy_after;
+  /* CUDA: only queues the kernels, and reads nothing back. A job like the one before it then makes
+   * no call that a graph cannot capture, so a benchmark can replay it. */
+  gboolean only_enqueues;
 } FusionJob;
 
 typedef struct {
@@ -79,8 +82,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FusionRunner, fusion_runner_free)
  * finish, the caller must wait for its stream before it runs a job on another. */
 gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionReport *report,
                            GError **error);
-
-/* Only queues the kernels of a job with one source, and reads nothing back. A job like the one
- * before it makes no other call on the stream, so a benchmark can capture it in a graph. */
-gboolean fusion_runner_enqueue(FusionRunner *runner, const FusionJob *job, FusionReport *report,
-                               GError **error);

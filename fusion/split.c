@@ -288,7 +288,7 @@ gboolean fusion_split_run(FusionSplit *split, const FusionJob *job, FusionReport
   done = done && (count == 0 || split->backend->run_subjobs(split->backend, (FusionSubjob **)taken,
                                                             count, job, report, error));
   for (guint i = 0; i < count; i++)
-    fusion_plan_close(&taken[i]->plan, &taken[i]->subjob.job, done, done);
+    fusion_plan_close(&taken[i]->plan, &taken[i]->subjob.job, done, done && !job->only_enqueues);
   if (done)
     report->description = describe(split);
   return done;

@@ -148,15 +148,16 @@ static gboolean run_subjobs(FusionBackend *backend, FusionSubjob *const *subjobs
                  cuda_joint_launch(&self->joint, subjobs, count, fusion_op_input(job->chain)->slots,
                                    &target, &self->device, self->stream, report, error)))
     return FALSE;
+  backend->split_reason = NULL;
+  for (guint i = 0; i < count; i++)
+    if (program_of(subjobs[i])->schedule.split_reason)
+      backend->split_reason = program_of(subjobs[i])->schedule.split_reason;
+  if (job->only_enqueues)
+    return TRUE;
   const gint64 deadline = g_get_monotonic_time() + WATCH_MICROSECONDS;
   gboolean must_wait = job->wait || downloads(job);
-  backend->split_reason = NULL;
-  for (guint i = 0; i < count; i++) {
-    const CudaProgram *program = program_of(subjobs[i]);
-    must_wait = must_wait || !cuda_program_results_arrive(program, deadline);
-    if (program->schedule.split_reason)
-      backend->split_reason = program->schedule.split_reason;
-  }
+  for (guint i = 0; i < count && !must_wait; i++)
+    must_wait = !cuda_program_results_arrive(program_of(subjobs[i]), deadline);
   if (must_wait && !wait_for_job(self, job, picture, report, error))
     return FALSE;
   for (guint i = 0; i < count; i++)

@@ -53,7 +53,7 @@ def time_groups(session, name, contender, groups, launch, worker=None, **setting
     answers = session.measure("cameras", groups[0][0], contender, run, None, name)
     for (work, _), output in zip(groups, outputs, strict=True):
         if answers and output:
-            session.unchecked[work].append((session.rows[-1], output, answers, True))
+            session.check_later(work, session.rows[-1], output, answers, True)
     return answers
 
 

@@ -10,17 +10,21 @@ LEAST_LUMA_CORRELATION, LEAST_CHROMA_CORRELATION = 0.4, 0.05
 
 
 def load_output(workload, path):
-    """As [slot][channel][y][x]."""
+    """As [camera][slot][channel][y][x]."""
     width, height = workload.output_size
-    samples = np.fromfile(path, np.float32 if workload.target == "tensor" else np.uint8)
+    samples = np.fromfile(path, workload.type if workload.target == "tensor" else np.uint8)
     if workload.target == "RGBA":
-        return samples.reshape(1, height, width, 4).transpose(0, 3, 1, 2)
-    return samples.reshape(workload.slots, 3, height, width)[:: workload.slot_step]
+        return samples.reshape(workload.cameras, 1, height, width, 4).transpose(0, 1, 4, 2, 3)
+    return samples.reshape(workload.cameras, workload.slots, 3, height, width)[
+        :, :: workload.slot_step
+    ]
 
 
 def check_exact(workload, got, want):
     """The reference gives NaN for samples so near a threshold that either side is right."""
     error = np.where(np.isnan(want), 0, np.abs(got - want))
+    if workload.type == "float16":  # its own rounding comes on top of the bound
+        error = np.maximum(error - np.abs(np.nan_to_num(want)) * 2.0**-11, 0)
     if workload.target == "tensor":
         std = np.float32(IMAGENET["std"] if workload.normalize else (1, 1, 1))
         error *= 255 * std.reshape(3, 1, 1)
@@ -65,7 +69,7 @@ def check(workload, output, answers, reference, exact):
         check_statistics(answers, [luma, chroma[0::2], chroma[1::2]])
         return "same statistics"
     got = load_output(workload, output)
-    want = np.fromfile(reference, np.float32).reshape(got.shape)
+    want = np.fromfile(reference, np.float32).reshape(got.shape[1:])
     if workload.measure:
-        check_statistics(answers, got[0])
-    return check_exact(workload, got, want) if exact else check_likeness(got, want)
+        check_statistics(answers, [channel for camera in got for channel in camera[0]])
+    return check_exact(workload, got, want) if exact else check_likeness(got[-1], want)

@@ -10,6 +10,7 @@
 typedef struct {
   CUfunction function;
   unsigned threads, width, height;
+  int cameras; /* whose bytes one launch moves as if they were one frame's */
   Ring inputs, outputs;
 } Floor;
 
@@ -48,8 +49,8 @@ static void enqueue(int frame, void *data) {
   struct {
     void *source, *target;
     unsigned width, height;
-  } move = {ring_at(&floor->inputs, frame), ring_at(&floor->outputs, frame), floor->width,
-            floor->height};
+  } move = {ring_at(&floor->inputs, frame * floor->cameras), ring_at(&floor->outputs, frame),
+            floor->width, floor->height};
   CUDA(cuLaunchKernel(floor->function, (floor->threads + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0,
                       driver()->stream, (void *[]){&move}, NULL));
 }
@@ -58,8 +59,10 @@ void time_floor_kernel(Job *job) {
   static CUmodule module;
   if (!module)
     module = compile(job_text(job, "source"));
-  const int written = job_int(job, "written");
-  Floor floor = {.inputs = ring_of_inputs(job), .outputs = ring_new(job, MAX(written, WORD))};
+  const int cameras = job_cameras(job), written = job_int(job, "written") * cameras;
+  Floor floor = {.cameras = cameras,
+                 .inputs = ring_of_inputs(job),
+                 .outputs = ring_new(job, MAX(written, WORD))};
   if (job_int(job, "by-pixel")) {
     CUDA(cuModuleGetFunction(&floor.function, module, "move_picture"));
     floor.width = job_int(job, "width");
@@ -67,7 +70,7 @@ void time_floor_kernel(Job *job) {
     floor.threads = floor.width * floor.height / 8;
   } else {
     CUDA(cuModuleGetFunction(&floor.function, module, "move_words"));
-    floor.width = job_int(job, "read") / WORD;
+    floor.width = job_int(job, "read") / WORD * cameras;
     floor.height = written / WORD;
     floor.threads = (MAX(floor.width, floor.height) + 3) / 4;
   }

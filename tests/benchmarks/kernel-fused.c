@@ -10,9 +10,11 @@
 typedef struct {
   FusionRunner *runner;
   FusionOp *chain;
+  FusionOp *stack; /* that takes each camera's `chain`, as fusedbatch does; NULL for one camera */
+  int cameras;
   const Ring *source;
-  Ring target; /* none if it only measures */
-  FusionStats *stats;
+  Ring target;        /* none if it only measures */
+  FusionStats *stats; /* one for each camera */
 } Stage;
 
 typedef struct {
@@ -37,10 +39,12 @@ static FusionOp *new_resize(Job *job, const FusionPicture *input, GError **error
       .height = job_int(job, "out-height"),
       .n_windows = count,
       .windows = windows,
-      .method = FUSION_BILINEAR,
+      .method = g_str_equal(job_text(job, "method"), "lanczos") ? FUSION_LANCZOS : FUSION_BILINEAR,
       .antialias = job_int(job, "antialias"),
       .border_color = 0xff000000,
-      .may_move = job_int(job, "moving"),
+      /* The hints of a fusedcropresize that has a width and a height. */
+      .may_move = TRUE,
+      .keeps_size = TRUE,
       .may_pad = job_int(job, "moving"),
   };
   return fusion_op_new_resize(input, &resize, error);
@@ -55,8 +59,10 @@ static FusionOp *new_convert(Job *job, const FusionPicture *input, GError **erro
     normalization.std[c] = g_array_index(std, double, c);
   }
   const char *target = job_text(job, "target");
+  const FusionSample sample =
+      g_str_equal(job_text(job, "type"), "float16") ? FUSION_F16 : FUSION_F32;
   const FusionPicture output = {
-      .format = g_str_equal(target, "tensor") ? fusion_format_tensor(FUSION_F32, FUSION_NCHW, "rgb")
+      .format = g_str_equal(target, "tensor") ? fusion_format_tensor(sample, FUSION_NCHW, "rgb")
                                               : fusion_format_find(target),
       .width = input->width,
       .height = input->height,
@@ -101,10 +107,16 @@ static void add_stage(Chain *chain, Job *job, FusionOp *step) {
   stage->runner = fusion_runner_new_cuda(chain->context, &error);
   must_succeed(error);
   stage->source = chain->outputs;
+  stage->cameras = job_cameras(job);
+  FusionPicture output = *fusion_op_output(step);
+  output.slots *= stage->cameras;
+  if (stage->cameras > 1)
+    stage->stack = fusion_op_new_stack(&output, &error);
+  must_succeed(error);
   if (fusion_op_n_measures(step))
-    stage->stats = g_new0(FusionStats, fusion_op_output(step)->slots);
+    stage->stats = g_new0(FusionStats, output.slots);
   if (!stage->stats || !fusion_picture_equal(fusion_op_input(step), fusion_op_output(step))) {
-    stage->target = ring_new(job, fusion_picture_dense_size(fusion_op_output(step)));
+    stage->target = ring_new(job, fusion_picture_dense_size(&output));
     chain->outputs = &stage->target;
   }
 }
@@ -120,6 +132,7 @@ static void build_chain(Chain *chain, Job *job) {
       .outputs = &chain->inputs,
   };
   g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func((GDestroyNotify)fusion_op_unref);
+  chain->input.full_range = chain->input.format->family == FUSION_RGB;
   const FusionPicture *picture = &chain->input;
   for (int i = 0; i < MAX_STEPS; i++) {
     if (!job_text(job, step_kinds[i].key))
@@ -142,6 +155,7 @@ static void clear_chain(Chain *chain) {
   for (Stage *stage = chain->stages; stage < chain->stages + chain->n_stages; stage++) {
     fusion_runner_free(stage->runner);
     fusion_op_unref(stage->chain);
+    g_clear_pointer(&stage->stack, fusion_op_unref);
     ring_free(&stage->target);
     g_free(stage->stats);
   }
@@ -149,20 +163,30 @@ static void clear_chain(Chain *chain) {
   fusion_cuda_context_unref(chain->context);
 }
 
-static FusionReport run_stage(const Stage *stage, int frame, gboolean only_enqueue) {
-  const FusionImage source = fusion_image_dense(fusion_op_input(stage->chain), FUSION_DEVICE,
-                                                ring_at(stage->source, frame));
+static FusionReport run_stage(const Stage *stage, int frame, gboolean only_enqueues) {
+  const int cameras = stage->cameras;
+  g_autofree FusionImage *sources = g_new(FusionImage, cameras);
+  g_autofree FusionReadout *readouts = g_new(FusionReadout, cameras);
+  g_autofree FusionInput *inputs = g_new(FusionInput, cameras);
+  for (int i = 0; i < cameras; i++) {
+    sources[i] = fusion_image_dense(fusion_op_input(stage->chain), FUSION_DEVICE,
+                                    ring_at(stage->source, frame * cameras + i));
+    readouts[i] = (FusionReadout){stage->stats ? &stage->stats[i] : NULL};
+    inputs[i] = (FusionInput){i, stage->chain, &sources[i], &readouts[i], {0, 1}};
+  }
+  FusionJob job = stage->stack ? (FusionJob){stage->stack, .inputs = inputs, .n_inputs = cameras}
+                               : (FusionJob){stage->chain, sources, NULL, readouts};
+  job.stream = driver()->stream;
+  job.only_enqueues = only_enqueues;
   FusionImage target;
-  const FusionReadout readout = {stage->stats};
-  FusionJob job = {stage->chain, &source, NULL, &readout, .stream = driver()->stream};
   if (stage->target.start) {
-    target = fusion_image_dense(fusion_op_output(stage->chain), FUSION_DEVICE,
+    target = fusion_image_dense(fusion_op_output(job.chain), FUSION_DEVICE,
                                 ring_at(&stage->target, frame));
     job.target = &target;
   }
   FusionReport report;
   GError *error = NULL;
-  (only_enqueue ? fusion_runner_enqueue : fusion_runner_run)(stage->runner, &job, &report, &error);
+  fusion_runner_run(stage->runner, &job, &report, &error);
   must_succeed(error);
   return report;
 }
@@ -192,12 +216,14 @@ void time_fused_kernel(Job *job) {
   ring_save(chain.outputs, job);
 
   const Stage *last = &chain.stages[chain.n_stages - 1];
-  if (last->stats) {
+  if (last->stats)
     run_stage(last, 0, FALSE);
-    answer_numbers("min", last->stats->min, last->stats->channels);
-    answer_numbers("max", last->stats->max, last->stats->channels);
-    answer_numbers("mean", last->stats->mean, last->stats->channels);
-    answer_numbers("stddev", last->stats->stddev, last->stats->channels);
+  for (int i = 0; last->stats && i < last->cameras; i++) {
+    const FusionStats *stats = &last->stats[i];
+    answer_numbers("min", stats->min, stats->channels);
+    answer_numbers("max", stats->max, stats->channels);
+    answer_numbers("mean", stats->mean, stats->channels);
+    answer_numbers("stddev", stats->stddev, stats->channels);
   }
   clear_chain(&chain);
 }

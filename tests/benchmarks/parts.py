@@ -12,7 +12,17 @@ from fusing import cliffs, fusing
 from package import python
 from session import SINK, numbers
 from worker import Absent, Failed
-from workloads import CUDA, DETECT, GROWTH, MAIN, NEIGHBOURS, UNALIGNED
+from workloads import (
+    BATCHES,
+    CUDA,
+    DETECT,
+    GROWTH,
+    MAIN,
+    NEIGHBOURS,
+    RESIZE_NEIGHBOURS,
+    UNALIGNED,
+    aliased,
+)
 
 MAIN_NAMES = [workload.name for workload in MAIN]
 ALL_NAMES = list(dict.fromkeys(w.name for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ())]))
@@ -46,8 +56,8 @@ def floor_job(session, workload):
 
 
 def kernel(session):
-    """GPU time alone: a replayed graph of 96 launches, 21 times"""
-    chosen = session.chosen(*ALL_NAMES, UNALIGNED.name)
+    """GPU time alone: a replayed graph of launches, 21 times; -x32 is for one camera of 32"""
+    chosen = session.chosen(*ALL_NAMES, UNALIGNED.name, *(w.name for w in BATCHES))
     compile_kernels(session, chosen)
     for workload in chosen:
         measure = partial(session.measure, "kernel", workload)
@@ -86,6 +96,8 @@ def pipeline(session):
             time_chain("fuse=false", workload.fused_chain(CUDA, DEFAULTS + " fuse=false"))
         if workload.stock_can:
             time_stock(session, "pipeline", workload)
+        elif workload.name in (w.name for w in RESIZE_NEIGHBOURS):
+            time_stock(session, "pipeline", aliased(workload))
         if workload.name == "convert":
             time_chain("identity", "identity", None)
 

@@ -68,17 +68,20 @@ double gpu_used_bytes(void) {
   return (double)(total - available);
 }
 
-Ring ring_new(Job *job, gsize size) {
-  Ring ring = {
-      .size = size, .spacing = GST_ROUND_UP_N(size + 1, 512), .count = job_int(job, "ring")};
+static Ring allocate_ring(gsize size, int count) {
+  Ring ring = {.size = size, .spacing = GST_ROUND_UP_N(size + 1, 512), .count = count};
   CUDA(cuMemAlloc(&ring.start, ring.spacing * ring.count));
   ring_zero(&ring);
   return ring;
 }
 
+Ring ring_new(Job *job, gsize size) {
+  return allocate_ring(size, job_int(job, "ring"));
+}
+
 Ring ring_of_inputs(Job *job) {
   g_autoptr(GBytes) input = job_file(job, "input");
-  Ring ring = ring_new(job, g_bytes_get_size(input));
+  Ring ring = allocate_ring(g_bytes_get_size(input), job_int(job, "ring") * job_cameras(job));
   CUDA(cuMemcpyHtoD(ring.start, g_bytes_get_data(input, NULL), ring.size));
   for (int i = 1; i < ring.count; i++)
     CUDA(cuMemcpyDtoD((CUdeviceptr)ring_at(&ring, i), ring.start, ring.size));
@@ -129,7 +132,7 @@ void replay(Job *job, void (*enqueue)(int frame, void *data), void *data) {
     CUDA(cuEventSynchronize(end));
     float milliseconds = 0;
     must_be_success(elapsed_time(&milliseconds, start, end), "cuEventElapsedTime");
-    answer_number("times", 1000.0 * milliseconds / launches);
+    answer_number("times", 1000.0 * milliseconds / launches / job_cameras(job));
   }
   CUDA(cuEventDestroy(start));
   CUDA(cuEventDestroy(end));

@@ -39,9 +39,14 @@ typedef struct {
   int count;
 } Ring;
 
+/* The frames in one launch. */
+static inline int job_cameras(Job *job) {
+  return MAX(1, job_int(job, "cameras"));
+}
+
 /* Zeroed, with as many buffers as the job's "ring". */
 Ring ring_new(Job *job, gsize size);
-/* Each buffer holds the job's "input". */
+/* Has that many for each camera, and each holds the job's "input". */
 Ring ring_of_inputs(Job *job);
 void ring_zero(const Ring *ring);
 guint8 *ring_at(const Ring *ring, int frame);
@@ -50,6 +55,6 @@ void ring_save(const Ring *ring, Job *job);
 void ring_free(Ring *ring);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ring, ring_free)
 
-/* Answers "times": microseconds a frame for each of the job's "rounds" of "launches" frames.
- * `enqueue` puts one frame's work on driver()->stream. */
+/* Answers "times": microseconds a frame for each of the job's "rounds" of "launches".
+ * `enqueue` puts one launch's work on driver()->stream. */
 void replay(Job *job, void (*enqueue)(int frame, void *data), void *data);

@@ -53,7 +53,9 @@ class Session:
             raise Absent(f"no {element}")
 
     def ring(self, workload):
-        return 2 if self.options.trial else RING if workload.pixels < 10**7 else RING // 4
+        if self.options.trial or workload.cameras > 1:
+            return 2
+        return RING if workload.pixels < 10**7 else RING // 4
 
     def input(self, workload):
         if workload.decoded_caps:
@@ -92,11 +94,17 @@ class Session:
         if self.options.verbose:
             print("".join(f"    {plan}\n" for plan in answers.get("plan", [])), end="")
         if output:
-            self.unchecked[workload].append((row, output, answers, check == "exact"))
+            self.check_later(workload, row, output, answers, check == "exact")
         return answers
 
+    def check_later(self, workload, row, output, answers, exact):
+        """A batch shares its reference with one camera."""
+        self.unchecked[workload.one_camera].append((workload, row, output, answers, exact))
+
     def kernel_job(self, workload, **settings):
-        launches, rounds = (2, 2) if self.options.trial else (96, 21)
+        launches, rounds = (
+            (2, 2) if self.options.trial else (96 if workload.cameras == 1 else 8, 21)
+        )
         return {
             **workload.kernel_settings(),
             "input": self.input(workload),
@@ -162,11 +170,11 @@ class Session:
         return path
 
     def check_workload(self, workload, outputs):
-        path, reference = outputs[0][1].with_suffix(".reference"), None
-        for row, output, answers, exact in outputs:
+        path, reference = outputs[0][2].with_suffix(".reference"), None
+        for timed, row, output, answers, exact in outputs:
             try:
                 reference = reference or self.render_reference(workload, path)
-                row["check"] = checks.check(workload, output, answers, reference, exact)
+                row["check"] = checks.check(timed, output, answers, reference, exact)
             except (Failed, ValueError) as error:
                 row["failed"] = f"wrong output: {error}"
             output.unlink(missing_ok=True)

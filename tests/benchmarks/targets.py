@@ -4,7 +4,7 @@ import dataclasses
 import operator
 
 from chains import known_chains
-from workloads import GROWTH
+from workloads import DETECT, GROWTH, RESIZE_NEIGHBOURS, THUMBNAIL
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,23 +44,35 @@ def adds(row, bound, other):
     )
 
 
-def resize_targets(name, kernel_bound):
-    stock = f"pipeline/{name}-aliased/stock"
-    return [
-        within(f"pipeline/{name}-aliased/wait=never", 1, stock),
-        at_most(f"kernel/{name}-aliased/fused", kernel_bound),
-        within(f"pipeline/{name}/wait=never", 1.25, stock),
-    ]
+def near_floor(name, factor):
+    return within(f"kernel/{name}/fused", factor, f"kernel/{name}/floor")
 
 
-def edge_targets(name):
+def beats_stock(name, ours):
+    return within(f"pipeline/{ours}/wait=never", 1, f"pipeline/{name}-aliased/stock")
+
+
+def edge_targets(name, bound):
     row = f"kernel/{name}/fused"
-    return [at_most(row, 20), within(row, 1, f"kernel/{name}/fuse=false")]
+    return [at_most(row, bound), within(row, 1, f"kernel/{name}/fuse=false")]
 
+
+RESIZE_TARGETS = [
+    near_floor("detect-x32", 1.15),
+    *(near_floor(f"{name}-x32", 1.25) for name in ("detect-float16", "detect-4k")),
+    *(near_floor(f"{name}-x32", 1.45) for name in ("detect-lanczos", "thumbnail")),
+    at_most("kernel/detect/fused", 5.3),
+    at_most("kernel/thumbnail/fused", 8.5),
+    *(beats_stock(w.name, w.name) for w in (DETECT, THUMBNAIL, *RESIZE_NEIGHBOURS)),
+    at_most("kernel/detect-aliased/fused", 4.2),
+    at_most("kernel/thumbnail-aliased/fused", 7.5),
+    *(beats_stock(name, f"{name}-aliased") for name in ("detect", "thumbnail")),
+]
 
 CAMERA_TARGETS = [
     *(at_most(f"cameras/32 {kind}/launches", 1, "a batch") for kind in ("cameras", "mixed")),
     within("cameras/32 cameras/fused", 0.8, "cameras/32 cameras/a pipeline each"),
+    at_most("cameras/32 cameras/fused", 32 * 4),
     within("cameras/32 mixed/fused", 1.1, "cameras/32 mixed/its groups added up"),
     *(at_most(f"cameras/after the {event}/fused", 1000) for event in ("last frame", "timeout")),
     *(
@@ -83,18 +95,19 @@ TARGETS = [
     at_most("fusing/worst/ratio", 1.5, "times"),
     at_most("fusing/median/ratio", 0.8, "times"),
     faster("pipeline/convert/wait=never", 2.2, "pipeline/convert/stock"),
-    within("kernel/convert/fused", 1.15, "kernel/convert/floor"),
-    *resize_targets("thumbnail", 7.5),
-    *resize_targets("detect", 4.2),
+    near_floor("convert", 1.15),
+    *RESIZE_TARGETS,
     at_most("kernel/crops-aliased/fused", 4.5),
-    at_most("kernel/crops/fused", 9),
+    at_most("kernel/crops/fused", 6.5),
+    near_floor("crops-x10", 1.6),
     at_most("pipeline/crops-aliased/wait=never", 16),
     at_most("pipeline/crops/wait=never", 16),
     at_most("kernel/measure/fused", 8),
     adds("kernel/detect-measure/fused", 2.5, "kernel/detect/fused"),
+    adds("kernel/detect-measure-x32/fused", 0.5, "kernel/detect-x32/fused"),
     adds("pipeline/detect-measure/wait=never", 15, "pipeline/detect/wait=never"),
-    *edge_targets("edges-laplace"),
-    *edge_targets("edges-gaussian"),
+    *edge_targets("edges-laplace", 17),
+    *edge_targets("edges-gaussian", 15),
     *(faster(f"host/{n}/fused", 3, "host/host-aliased/stock") for n in ("host-aliased", "host")),
     *(at_most(f"host/{name}/our pool", 160) for name in ("host-aliased", "host")),
     at_most("start/detect-measure/cold cache", 1_000_000),
@@ -114,7 +127,7 @@ TARGETS = [
     faster("cpu/thumbnail-aliased x1/fused", 2, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/thumbnail x1/fused", 1, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/detect-aliased x1/fused", 3, "cpu/detect-aliased x1/OpenCV"),
-    faster("cpu/detect x1/fused", 3, "cpu/detect x1/OpenCV"),
+    faster("cpu/detect x1/fused", 5, "cpu/detect x1/OpenCV"),
     *(
         faster(f"cpu/{name} x2/fused", 1.7, f"cpu/{name} x1/fused")
         for name in ("convert", "thumbnail", "detect")

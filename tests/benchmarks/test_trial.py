@@ -46,6 +46,13 @@ def test_times_batches_and_clips():
     assert {row["median"] for row in rows if row["contender"] == "launches"} == {1}
 
 
+@mark.cuda
+def test_times_kernels_of_many_cameras():
+    rows = run_trial("cuda", "kernel", "-w", "detect-float16-x32,detect-measure-x32")
+    assert [row["contender"] for row in rows] == ["fused", "floor"] * 2
+    assert all("check" in row for row in rows[::2]), rows
+
+
 def test_times_the_python_package(backend):
     importorskip("gstfused")
     rows = run_trial(backend, "python")

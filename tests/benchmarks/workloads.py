@@ -22,12 +22,15 @@ class Workload:
     boxes: tuple = ()
     resized: tuple = None
     letterbox: bool = False
+    method: str = "bilinear"  # or "lanczos"
     antialias: bool = True
-    target: str = None  # a video format, or "tensor" for float32 NCHW
+    target: str = None  # a video format, or "tensor" for NCHW
+    type: str = "float32"  # of a tensor; or "float16"
     normalize: bool = False
     filter: str = None
     measure: bool = False
     decoded_caps: str = None  # for frames of a clip, in place of noise
+    cameras: int = 1  # in one launch, for kernel times
 
     @property
     def pixels(self):
@@ -35,7 +38,7 @@ class Workload:
 
     @property
     def input_bytes(self):
-        return self.pixels * (3 if self.format == "P010_10LE" else 1.5)
+        return self.pixels * {"P010_10LE": 3, "RGBA": 4}.get(self.format, 1.5)
 
     @property
     def output_size(self):
@@ -52,7 +55,8 @@ class Workload:
 
     @property
     def output_bytes(self):
-        per_pixel = {None: 0, "RGBP": 3, "RGBA": 4, "tensor": 12}[self.target]
+        tensor = {"float16": 6, "float32": 12}[self.type]
+        per_pixel = {None: 0, "RGBP": 3, "RGBA": 4, "tensor": tensor}[self.target]
         return self.output_size[0] * self.output_size[1] * self.slots * per_pixel
 
     @property
@@ -66,8 +70,13 @@ class Workload:
     def picture(self):
         """Where a crop lands in the output."""
         width, height = self.output_size
-        rows = round(width * self.size[1] / self.size[0]) if self.letterbox else height
+        _, _, crop_width, crop_height = self.crops[0]
+        rows = round(width * crop_height / crop_width) if self.letterbox else height
         return 0, (height - rows) // 2, width, rows
+
+    @property
+    def one_camera(self):
+        return replace(self, name=self.name.removesuffix("-x32"), cameras=1)
 
     def shrunk(self, divisor):
         def side(length):
@@ -82,12 +91,14 @@ class Workload:
             crop=self.crop and rectangle(*self.crop),
             boxes=tuple(rectangle(*box) for box in self.boxes),
             resized=self.resized and tuple(map(side, self.resized)),
+            cameras=min(self.cameras, 3),
         )
 
     def input_caps(self, memory=""):
+        color = "sRGB" if self.format == "RGBA" else "bt709,chroma-site=mpeg2"
         caps = self.decoded_caps or (
             f"video/x-raw,format={self.format},width={self.size[0]},height={self.size[1]},"
-            "colorimetry=bt709,chroma-site=mpeg2,pixel-aspect-ratio=1/1,framerate=30/1"
+            f"colorimetry={color},pixel-aspect-ratio=1/1,framerate=30/1"
         )
         return caps.replace("video/x-raw", "video/x-raw" + memory)
 
@@ -104,6 +115,8 @@ class Workload:
             words.append("regions=<" + ",".join(f"<{listed(box)}>" for box in self.boxes) + ">")
         if self.letterbox:
             words.append("fit=contain")
+        if self.method != "bilinear":
+            words.append(f"method={self.method}")
         return " ".join([*words, f"antialias={str(self.antialias).lower()}"])
 
     def fused_chain(self, memory="", settings=""):
@@ -114,7 +127,7 @@ class Workload:
             words = [f"{name}=<{listed(values)}>" for name, values in norms]
             steps.append(" ".join(["fusedconvert", *words, settings]))
             steps.append(
-                f"other/tensors{memory},types=float32"
+                f"other/tensors{memory},types={self.type}"
                 if self.target == "tensor"
                 else f"video/x-raw{memory},format={self.target}"
             )
@@ -152,8 +165,11 @@ class Workload:
             "out-height": self.output_size[1],
             "windows": listed(windows) if self.resized else None,
             "moving": bool(self.boxes),
+            "method": self.method,
             "antialias": self.antialias,
             "target": self.target,
+            "type": self.type,
+            "cameras": self.cameras,
             **{name: listed(values) for name, values in IMAGENET.items() if self.normalize},
             "filter": self.filter,
             "sigma": 3,
@@ -167,8 +183,12 @@ def boxes(count):
     )
 
 
+def aliased(workload):
+    return replace(workload, name=workload.name + "-aliased", antialias=False)
+
+
 def with_aliased(workload):
-    return [replace(workload, name=workload.name + "-aliased", antialias=False), workload]
+    return [aliased(workload), workload]
 
 
 # A kernel is timed on dense rows and a pipeline on pitched ones. They run the same code only if
@@ -178,6 +198,12 @@ CONVERT = Workload("convert", UHD, target="RGBA")
 THUMBNAIL = replace(CONVERT, name="thumbnail", crop=(320, 180, 3200, 1800), resized=(1280, 720))
 DETECT = Workload("detect", HD, resized=(640, 640), letterbox=True, target="tensor")
 CROPS = Workload("crops", HD, boxes=boxes(50), resized=(64, 128), target="tensor", normalize=True)
+DETECT_MEASURE = replace(DETECT, name="detect-measure", measure=True)
+VARIANTS = [
+    replace(DETECT, name="detect-float16", resized=(640, 384), type="float16"),
+    replace(DETECT, name="detect-lanczos", method="lanczos"),
+    replace(DETECT, name="detect-4k", size=UHD),
+]
 
 MAIN = [
     CONVERT,
@@ -185,18 +211,31 @@ MAIN = [
     *with_aliased(DETECT),
     *with_aliased(CROPS),
     Workload("measure", UHD, measure=True),
-    replace(DETECT, name="detect-measure", measure=True),
+    DETECT_MEASURE,
     Workload("edges-laplace", HD, target="RGBA", filter="edge-laplace"),
     Workload("edges-gaussian", HD, target="RGBA", filter="gaussian"),
+]
+# These must keep up with stock's aliased resize, as detect and thumbnail must.
+RESIZE_NEIGHBOURS = [
+    replace(THUMBNAIL, name="thumbnail-i420", format="I420"),
+    replace(THUMBNAIL, name="thumbnail-rgba", format="RGBA"),
+    replace(THUMBNAIL, name="thumbnail-odd", crop=(321, 181, 3199, 1799)),
+    replace(DETECT, name="detect-i420", format="I420"),
+    replace(DETECT, name="detect-rgba", format="RGBA"),
+    replace(DETECT, name="detect-odd", crop=(1, 1, 1917, 1079)),
 ]
 NEIGHBOURS = [
     replace(CONVERT, name="convert-i420", format="I420"),
     replace(CONVERT, name="convert-p010", format="P010_10LE"),
-    replace(THUMBNAIL, name="thumbnail-odd", crop=(321, 181, 3199, 1799)),
+    *RESIZE_NEIGHBOURS,
     replace(THUMBNAIL, name="thumbnail-ratio", resized=(1104, 622)),
-    replace(DETECT, name="detect-i420", format="I420"),
     replace(DETECT, name="detect-p010", format="P010_10LE"),
     replace(DETECT, name="detect-416", resized=(416, 416)),
+    *VARIANTS,
+]
+BATCHES = [
+    replace(workload, name=workload.name + "-x32", cameras=32)
+    for workload in (DETECT, *VARIANTS, THUMBNAIL, DETECT_MEASURE)
 ]
 # Each with ten times its pixels or boxes.
 GROWTH = [
@@ -209,4 +248,7 @@ GROWTH = [
 ]
 UNALIGNED = replace(DETECT, name="detect-x10-unaligned", size=(6072, 3416))
 HOST = replace(DETECT, name="host", target="RGBP")
-ALL = {w.name: w for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ()), UNALIGNED, *with_aliased(HOST)]}
+ALL = {
+    w.name: w
+    for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ()), UNALIGNED, *BATCHES, *with_aliased(HOST)]
+}
