@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import kernel_cvcuda
 import peers
 from cameras import cameras
 from fusing import cliffs, fusing
@@ -21,6 +22,7 @@ from workloads import (
     NEIGHBOURS,
     RESIZE_NEIGHBOURS,
     UNALIGNED,
+    VARIANTS,
     aliased,
 )
 
@@ -117,6 +119,14 @@ def pytorch(session):
 
     for workload in session.chosen(*RESIZES, "crops-aliased", "crops"):
         session.measure("pipeline", workload, "PyTorch", partial(run, workload))
+
+
+def cvcuda(session):
+    """the same work in CV-CUDA, where it is installed, beside the kernel times"""
+    names = [*RESIZES, *(workload.name for workload in (*VARIANTS, *BATCHES))]
+    for workload in filter(kernel_cvcuda.can_do, session.chosen(*names)):
+        run = partial(kernel_cvcuda.time_kernels, session, workload)
+        session.measure("kernel", workload, "CV-CUDA", run)
 
 
 def host(session):
@@ -257,7 +267,7 @@ def ab(session):
             take_turns(session, workload, {"fused": session.worker, "other": other})
 
 
-GPU_PARTS = [kernel, pipeline, host, streams, cameras, decode, start, pytorch, memory]
+GPU_PARTS = [kernel, pipeline, host, streams, cameras, decode, start, pytorch, cvcuda, memory]
 # These take the GPU if there is one, and run only when they are named.
 EITHER_PARTS = [python, cliffs, fusing]
 PARTS = {part.__name__: part for part in [*GPU_PARTS, cpu, *EITHER_PARTS, ab]}
