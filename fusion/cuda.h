@@ -40,5 +40,8 @@ FusionFence *fusion_fence_new(FusionCudaContext *context, GError **error);
 void fusion_fence_free(FusionFence *fence);
 gboolean fusion_fence_place(FusionFence *fence, void *stream, GError **error);
 gboolean fusion_fence_wait(FusionFence *fence, GError **error);
+/* Places `fence` and then waits for `earlier`, of the same context, with fewer driver calls. */
+gboolean fusion_fence_relieve(FusionFence *fence, void *stream, FusionFence *earlier,
+                              GError **error);
 /* Makes later work on `stream` wait for the fence, without blocking the caller. */
 gboolean fusion_fence_hold_stream(FusionFence *fence, void *stream, GError **error);

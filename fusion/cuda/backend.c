@@ -4,6 +4,7 @@
 
 #include "fusion/cuda/block.h"
 #include "fusion/cuda/compiler.h"
+#include "fusion/cuda/context-cache.h"
 #include "fusion/cuda/joint.h"
 
 enum { WATCH_MICROSECONDS = 100 };
@@ -41,11 +42,14 @@ static gboolean load_kernels(CudaBackend *self, FusionReport *report, GError **e
 
 static gboolean launch_kernel(CudaBackend *self, CudaKernel *kernel, GError **error) {
   const FusionLaunch *launch = &kernel->launch;
-  if (launch->overflow->len && !kernel->overflow_sent &&
-      !fusion_cuda_check(fusion_cu.MemcpyHtoDAsync(kernel->overflow.device, launch->overflow->data,
-                                                   launch->overflow->len, self->stream),
-                         "upload the kernel's tables", error))
-    return FALSE;
+  if (launch->overflow->len && !kernel->overflow_sent) {
+    fusion_context_relax();
+    if (!fusion_cuda_check(fusion_cu.MemcpyHtoDAsync(kernel->overflow.device,
+                                                     launch->overflow->data, launch->overflow->len,
+                                                     self->stream),
+                           "upload the kernel's tables", error))
+      return FALSE;
+  }
   kernel->overflow_sent = TRUE;
   return fusion_launch_kernel(kernel->function, launch->blocks, 1, launch->shared_bytes,
                               launch->argument->data, launch->argument->len, self->stream, error);
@@ -71,13 +75,17 @@ static gboolean launch_program(CudaBackend *self, const FusionGraph *graph, gboo
   CudaImages images = {0};
   if (job->copy)
     images.copy = *job->copy;
+  if (downloads(job) || (job->source && job->source->memory == FUSION_HOST))
+    fusion_context_relax();
   if (!find_target(self, job, &graph->target, &images.target, error) ||
       !cuda_program_take_source(program, graph, job->source, self->stream, &images, error))
     return FALSE;
-  if ((graph_changed || !cuda_program_suits(program, graph, &images)) &&
-      (!cuda_program_generate(program, graph, &images, &self->device, self->stream, error) ||
-       !load_kernels(self, report, error)))
-    return FALSE;
+  if (graph_changed || !cuda_program_suits(program, graph, &images)) {
+    fusion_context_relax();
+    if (!cuda_program_generate(program, graph, &images, &self->device, self->stream, error) ||
+        !load_kernels(self, report, error))
+      return FALSE;
+  }
   cuda_program_bind(program, &images);
   for (int i = 0; i < cuda_program_n_kernels(program); i++, report->launches++)
     if (!launch_kernel(self, cuda_program_kernel(program, i), error))
@@ -87,49 +95,53 @@ static gboolean launch_program(CudaBackend *self, const FusionGraph *graph, gboo
 
 static gboolean enter(CudaBackend *self, const FusionJob *job, GError **error) {
   self->stream = job->stream;
-  return fusion_cuda_push(self->context, error);
+  return fusion_cuda_push_to_queue(self->context, error);
 }
 
 /* The caller lets go of the images after a failure, so no copy may be left in flight. */
-static gboolean leave(CudaBackend *self, gboolean started) {
-  if (!started)
+static gboolean leave(CudaBackend *self, gboolean succeeded, const FusionReport *report) {
+  if (!succeeded) {
+    fusion_context_relax();
     fusion_cu.StreamSynchronize(self->stream);
-  self->busy = started;
+  }
+  self->busy = succeeded && !report->finished;
   fusion_cuda_pop();
-  return started;
-}
-
-static gboolean start(FusionBackend *backend, const FusionGraph *graph, gboolean graph_changed,
-                      const FusionJob *job, FusionReport *report, GError **error) {
-  CudaBackend *self = (CudaBackend *)backend;
-  return enter(self, job, error) &&
-         leave(self, launch_program(self, graph, graph_changed, job, report, error));
+  return succeeded;
 }
 
 static gboolean wait_for_job(CudaBackend *self, const FusionJob *job, const FusionPicture *target,
                              FusionReport *report, GError **error) {
-  if (!fusion_cuda_push(self->context, error))
-    return FALSE;
-  gboolean copied = !downloads(job) || fusion_transfer_download(&self->download, target,
-                                                                job->target, self->stream, error);
-  report->finished = fusion_cuda_check(fusion_cu.StreamSynchronize(self->stream), "run the kernel",
-                                       copied ? error : NULL) &&
-                     copied;
-  fusion_cuda_pop();
-  self->busy = FALSE;
+  fusion_context_relax();
+  report->finished =
+      (!downloads(job) ||
+       fusion_transfer_download(&self->download, target, job->target, self->stream, error)) &&
+      fusion_cuda_check(fusion_cu.StreamSynchronize(self->stream), "run the kernel", error);
   return report->finished;
+}
+
+static gboolean must_wait(const CudaBackend *self, const FusionJob *job) {
+  return !job->only_enqueues &&
+         (job->wait || downloads(job) ||
+          (self->program.measures &&
+           !cuda_program_results_arrive(&self->program,
+                                        g_get_monotonic_time() + WATCH_MICROSECONDS)));
+}
+
+/* It also does the waiting, which saves entering the context a second time. */
+static gboolean start(FusionBackend *backend, const FusionGraph *graph, gboolean graph_changed,
+                      const FusionJob *job, FusionReport *report, GError **error) {
+  CudaBackend *self = (CudaBackend *)backend;
+  if (!enter(self, job, error))
+    return FALSE;
+  const gboolean succeeded =
+      launch_program(self, graph, graph_changed, job, report, error) &&
+      (!must_wait(self, job) || wait_for_job(self, job, &graph->target, report, error));
+  return leave(self, succeeded, report);
 }
 
 static gboolean finish(FusionBackend *backend, const FusionGraph *graph, const FusionJob *job,
                        FusionReport *report, GError **error) {
-  CudaBackend *self = (CudaBackend *)backend;
-  const gboolean must_wait =
-      job->wait || downloads(job) ||
-      (self->program.measures &&
-       !cuda_program_results_arrive(&self->program, g_get_monotonic_time() + WATCH_MICROSECONDS));
-  if (must_wait && !wait_for_job(self, job, &graph->target, report, error))
-    return FALSE;
-  cuda_program_read_results(&self->program, graph);
+  cuda_program_read_results(&((CudaBackend *)backend)->program, graph);
   return TRUE;
 }
 
@@ -137,31 +149,41 @@ static const CudaProgram *program_of(const FusionSubjob *subjob) {
   return &((const CudaSubjob *)subjob->state)->program;
 }
 
+static gboolean must_wait_for_subjobs(FusionSubjob *const *subjobs, guint count,
+                                      const FusionJob *job) {
+  if (job->only_enqueues)
+    return FALSE;
+  const gint64 deadline = g_get_monotonic_time() + WATCH_MICROSECONDS;
+  gboolean must = job->wait || downloads(job);
+  for (guint i = 0; i < count && !must; i++)
+    must = !cuda_program_results_arrive(program_of(subjobs[i]), deadline);
+  return must;
+}
+
 static gboolean run_subjobs(FusionBackend *backend, FusionSubjob *const *subjobs, guint count,
                             const FusionJob *job, FusionReport *report, GError **error) {
   CudaBackend *self = (CudaBackend *)backend;
   const FusionPicture *picture = fusion_op_output(job->chain);
   FusionImage target = {0};
-  if (!enter(self, job, error) ||
-      !leave(self,
-             find_target(self, job, picture, &target, error) &&
-                 cuda_joint_launch(&self->joint, subjobs, count, fusion_op_input(job->chain)->slots,
-                                   &target, &self->device, self->stream, report, error)))
+  if (!enter(self, job, error))
+    return FALSE;
+  fusion_context_relax();
+  const gboolean succeeded =
+      find_target(self, job, picture, &target, error) &&
+      cuda_joint_launch(&self->joint, subjobs, count, fusion_op_input(job->chain)->slots, &target,
+                        &self->device, self->stream, report, error) &&
+      (!must_wait_for_subjobs(subjobs, count, job) ||
+       wait_for_job(self, job, picture, report, error));
+  if (!leave(self, succeeded, report))
     return FALSE;
   backend->split_reason = NULL;
-  for (guint i = 0; i < count; i++)
-    if (program_of(subjobs[i])->schedule.split_reason)
-      backend->split_reason = program_of(subjobs[i])->schedule.split_reason;
-  if (job->only_enqueues)
-    return TRUE;
-  const gint64 deadline = g_get_monotonic_time() + WATCH_MICROSECONDS;
-  gboolean must_wait = job->wait || downloads(job);
-  for (guint i = 0; i < count && !must_wait; i++)
-    must_wait = !cuda_program_results_arrive(program_of(subjobs[i]), deadline);
-  if (must_wait && !wait_for_job(self, job, picture, report, error))
-    return FALSE;
-  for (guint i = 0; i < count; i++)
-    cuda_program_read_results(program_of(subjobs[i]), subjobs[i]->graph);
+  for (guint i = 0; i < count; i++) {
+    const CudaProgram *program = program_of(subjobs[i]);
+    if (program->schedule.split_reason)
+      backend->split_reason = program->schedule.split_reason;
+    if (!job->only_enqueues)
+      cuda_program_read_results(program, subjobs[i]->graph);
+  }
   return TRUE;
 }
 

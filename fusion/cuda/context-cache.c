@@ -8,26 +8,40 @@ static GSList *caches;
 static _Thread_local struct {
   FusionContextCache *caches[DEEPEST];
   int depth;
+  int relaxed_at; /* the depth whose end restores `outer_mode`; 0 if none will */
   CUstreamCaptureMode outer_mode;
 } entered;
 
-gboolean fusion_context_enter(FusionContextCache *cache, GError **error) {
+gboolean fusion_context_enter_to_queue(FusionContextCache *cache, GError **error) {
   g_assert(entered.depth < DEEPEST);
   if (!fusion_driver_load(error) ||
       !fusion_cuda_check(fusion_cu.CtxPush(cache->handle), "enter the context", error))
     return FALSE;
-  if (entered.depth == 0) {
-    entered.outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    fusion_cu.ExchangeCaptureMode(&entered.outer_mode);
-  }
   entered.caches[entered.depth++] = cache;
+  return TRUE;
+}
+
+void fusion_context_relax(void) {
+  if (entered.relaxed_at)
+    return;
+  entered.relaxed_at = entered.depth;
+  entered.outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  fusion_cu.ExchangeCaptureMode(&entered.outer_mode);
+}
+
+gboolean fusion_context_enter(FusionContextCache *cache, GError **error) {
+  if (!fusion_context_enter_to_queue(cache, error))
+    return FALSE;
+  fusion_context_relax();
   return TRUE;
 }
 
 void fusion_context_leave(void) {
   CUcontext popped;
-  if (--entered.depth == 0)
+  if (entered.depth-- == entered.relaxed_at) {
+    entered.relaxed_at = 0;
     fusion_cu.ExchangeCaptureMode(&entered.outer_mode);
+  }
   fusion_cu.CtxPop(&popped);
 }
 

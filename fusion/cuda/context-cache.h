@@ -33,6 +33,10 @@ void fusion_context_cache_release(FusionContextCache *cache);
 
 /* Makes the context current, and this thread's calls harmless to another's graph capture. */
 gboolean fusion_context_enter(FusionContextCache *cache, GError **error);
+/* Saves two driver calls where all others only queue kernels and events, which no capture minds.
+ * Before any other call, fusion_context_relax() makes up the difference. */
+gboolean fusion_context_enter_to_queue(FusionContextCache *cache, GError **error);
+void fusion_context_relax(void);
 void fusion_context_leave(void);
 
 /* The rest need an entered context. */

@@ -20,6 +20,9 @@ static gboolean check_and_pop(CUresult result, const char *action, GError **erro
 /* Makes one driver call in `context`, and gives whether it succeeded. */
 #define CALL(context, call, action, error)                                                         \
   (fusion_cuda_push(context, error) && check_and_pop(fusion_cu.call, action, error))
+/* The same, for a call that only queues work. */
+#define QUEUE(context, call, action, error)                                                        \
+  (fusion_cuda_push_to_queue(context, error) && check_and_pop(fusion_cu.call, action, error))
 
 static void release_primary(gpointer device) {
   fusion_cu.PrimaryRelease(GPOINTER_TO_INT(device));
@@ -60,6 +63,10 @@ void *fusion_cuda_context_handle(const FusionCudaContext *context) {
 
 gboolean fusion_cuda_push(FusionCudaContext *context, GError **error) {
   return fusion_context_enter(context->cache, error);
+}
+
+gboolean fusion_cuda_push_to_queue(FusionCudaContext *context, GError **error) {
+  return fusion_context_enter_to_queue(context->cache, error);
 }
 
 void fusion_cuda_pop(void) {
@@ -130,13 +137,24 @@ void fusion_fence_free(FusionFence *fence) {
 }
 
 gboolean fusion_fence_place(FusionFence *fence, void *stream, GError **error) {
-  return CALL(fence->context, EventRecord(fence->event, stream), "record an event", error);
+  return QUEUE(fence->context, EventRecord(fence->event, stream), "record an event", error);
 }
 
 gboolean fusion_fence_wait(FusionFence *fence, GError **error) {
   return CALL(fence->context, EventSynchronize(fence->event), "finish the work on the GPU", error);
 }
 
+gboolean fusion_fence_relieve(FusionFence *fence, void *stream, FusionFence *earlier,
+                              GError **error) {
+  if (!fusion_cuda_push(fence->context, error))
+    return FALSE;
+  const CUresult result = fusion_cu.EventRecord(fence->event, stream);
+  return result == CUDA_SUCCESS ? check_and_pop(fusion_cu.EventSynchronize(earlier->event),
+                                                "finish the work on the GPU", error)
+                                : check_and_pop(result, "record an event", error);
+}
+
 gboolean fusion_fence_hold_stream(FusionFence *fence, void *stream, GError **error) {
-  return CALL(fence->context, StreamWaitEvent(stream, fence->event, 0), "order two streams", error);
+  return QUEUE(fence->context, StreamWaitEvent(stream, fence->event, 0), "order two streams",
+               error);
 }

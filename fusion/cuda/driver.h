@@ -81,4 +81,6 @@ gboolean fusion_device_describe(CUdevice device, FusionDeviceInfo *info, GError 
 gboolean fusion_device_find(int device_id, CUdevice *device, GError **error);
 
 gboolean fusion_cuda_push(FusionCudaContext *context, GError **error);
+/* See fusion_context_enter_to_queue(). */
+gboolean fusion_cuda_push_to_queue(FusionCudaContext *context, GError **error);
 void fusion_cuda_pop(void);

@@ -91,8 +91,10 @@ void fused_in_flight_free(FusedInFlight *in_flight) {
 }
 
 static void fence_group(FusedInFlight *in_flight) {
-  if (!fusion_fence_place(in_flight->filling.fence, in_flight->stream, NULL) ||
-      (in_flight->fenced.count > 0 && !fusion_fence_wait(in_flight->fenced.fence, NULL)))
+  FusionFence *fence = in_flight->filling.fence;
+  if (!(in_flight->fenced.count > 0
+            ? fusion_fence_relieve(fence, in_flight->stream, in_flight->fenced.fence, NULL)
+            : fusion_fence_place(fence, in_flight->stream, NULL)))
     drain(in_flight);
   let_go(&in_flight->fenced);
   const Group emptied = in_flight->fenced;
