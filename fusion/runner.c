@@ -43,11 +43,11 @@ void fusion_runner_free(FusionRunner *runner) {
 }
 
 /* Moving boxes make a new graph of the same description for every frame, so the text is kept. */
-static const char *describe_plan(FusionRunner *runner) {
+static const char *describe_plan(FusionRunner *runner, gboolean graph_changed) {
   const FusionText *description = runner->plan.planner.graph.description;
   const char *split_reason = runner->backend->split_reason;
   if (!runner->formatted || runner->split_reason != split_reason ||
-      !fusion_text_equal(&runner->description, description)) {
+      (graph_changed && !fusion_text_equal(&runner->description, description))) {
     g_autofree char *graph = fusion_text_format(description);
     GString *text = g_string_new(graph);
     fusion_backend_describe(runner->backend, text);
@@ -82,10 +82,11 @@ gboolean fusion_runner_run(FusionRunner *runner, const FusionJob *job, FusionRep
     return fusion_split_run(runner->split, job, report, error);
   }
   fusion_plan_update(&runner->plan, job);
+  const gboolean graph_changed = runner->plan.graph_changed;
   const gboolean done = fusion_plan_open(&runner->plan, job, runner->backend, error) &&
                         execute(runner, job, report, error);
   fusion_plan_close(&runner->plan, job, done, done && !job->only_enqueues);
   if (done)
-    report->description = describe_plan(runner);
+    report->description = describe_plan(runner, graph_changed);
   return done;
 }

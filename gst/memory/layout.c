@@ -15,9 +15,10 @@ static FusionPicture reach_of(const FusedBufferLayout *layout) {
   return reach;
 }
 
-static guint64 plane_bytes(const FusedBufferLayout *layout, const FusionPicture *reach, int plane) {
+static guint64 plane_bytes(const FusedBufferLayout *layout, const FusionPicture *reach, int plane,
+                           gsize row_bytes) {
   const guint64 rows = (guint64)fusion_picture_rows(reach, plane) * reach->slots;
-  return (rows - 1) * layout->stride[plane] + fusion_picture_row_bytes(reach, plane);
+  return (rows - 1) * layout->stride[plane] + row_bytes;
 }
 
 static gboolean read_video_meta(FusedBufferLayout *layout, const GstVideoMeta *meta,
@@ -63,11 +64,12 @@ static gboolean check_planes(const FusedBufferLayout *layout, gboolean has_meta,
   const FusionPicture reach = reach_of(layout);
   const gsize size = gst_buffer_get_size(layout->buffer);
   for (int plane = 0; plane < reach.format->planes; plane++) {
-    if (layout->stride[plane] < fusion_picture_row_bytes(&reach, plane))
+    const gsize row_bytes = fusion_picture_row_bytes(&reach, plane);
+    if (layout->stride[plane] < row_bytes)
       return fused_bad_input(error, "The video meta's stride of %zu is shorter than a row",
                              layout->stride[plane]);
     if (layout->offset[plane] > size ||
-        plane_bytes(layout, &reach, plane) > size - layout->offset[plane])
+        plane_bytes(layout, &reach, plane, row_bytes) > size - layout->offset[plane])
       return fused_bad_input(error,
                              has_meta ? "The buffer of %zu bytes is smaller than its video meta "
                                         "says: plane %d reaches outside it"
@@ -122,10 +124,10 @@ static guint8 *map_plane(const FusedBufferLayout *layout, int plane, GstMapFlags
                          FusedMapping *mapping) {
   const FusionPicture reach = reach_of(layout);
   GstMapInfo *map = &mapping->maps[mapping->n_maps];
+  const guint64 size = plane_bytes(layout, &reach, plane, fusion_picture_row_bytes(&reach, plane));
   guint first = 0, count = 0;
   gsize skip = 0;
-  if (!gst_buffer_find_memory(layout->buffer, layout->offset[plane],
-                              plane_bytes(layout, &reach, plane), &first, &count, &skip) ||
+  if (!gst_buffer_find_memory(layout->buffer, layout->offset[plane], size, &first, &count, &skip) ||
       !gst_buffer_map_range(layout->buffer, first, (int)count, map, flags))
     return NULL;
   mapping->n_maps++;
@@ -153,11 +155,13 @@ static gboolean find_planes(const FusedBufferLayout *layout, FusionMemory memory
   return TRUE;
 }
 
-static gboolean map_image(const FusedBufferLayout *layout, FusionMemory memory, GstMapFlags flags,
-                          FusedMapping *mapping) {
-  const gboolean at_once =
-      fused_picture_is_tensor(&layout->picture) || fused_buffer_layout_memory(layout);
-  if (at_once && !gst_buffer_map(layout->buffer, mapping->maps, flags))
+/* `whole` is the buffer's only memory, or NULL. Mapping that alone is the cheaper way, but only the
+ * buffer can replace a shared memory in order to write. */
+static gboolean map_image(const FusedBufferLayout *layout, GstMemory *whole, FusionMemory memory,
+                          GstMapFlags flags, FusedMapping *mapping) {
+  const gboolean at_once = whole || fused_picture_is_tensor(&layout->picture);
+  mapping->is_of_memory = memory == FUSION_DEVICE && gst_memory_map(whole, mapping->maps, flags);
+  if (at_once && !mapping->is_of_memory && !gst_buffer_map(layout->buffer, mapping->maps, flags))
     return FALSE;
   mapping->n_maps = at_once;
   return find_planes(layout, memory, at_once ? mapping->maps[0].data : NULL, flags, mapping);
@@ -177,7 +181,7 @@ gboolean fused_buffer_layout_map(const FusedBufferLayout *layout, const FusedDev
     return find_planes(layout, FUSION_DEVICE, layout->address, flags, mapping);
   GstMemory *memory = fused_buffer_layout_memory(layout);
   const gboolean on_device = device && memory && fused_device_holds(device, memory);
-  if (!map_image(layout, on_device ? FUSION_DEVICE : FUSION_HOST,
+  if (!map_image(layout, memory, on_device ? FUSION_DEVICE : FUSION_HOST,
                  on_device ? flags | FUSED_MAP_CUDA : flags, mapping))
     g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED, "Cannot map the %s buffer",
                 flags & GST_MAP_WRITE ? "output" : "input");
@@ -229,6 +233,11 @@ void fused_buffer_layout_fill_spare_row(const FusedBufferLayout *layout,
 }
 
 void fused_buffer_layout_unmap(const FusedBufferLayout *layout, FusedMapping *mapping) {
-  while (mapping->n_maps > 0)
-    gst_buffer_unmap(layout->buffer, &mapping->maps[--mapping->n_maps]);
+  while (mapping->n_maps > 0) {
+    GstMapInfo *map = &mapping->maps[--mapping->n_maps];
+    if (mapping->is_of_memory)
+      gst_memory_unmap(map->memory, map);
+    else
+      gst_buffer_unmap(layout->buffer, map);
+  }
 }

@@ -24,6 +24,7 @@ GstMemory *fused_buffer_layout_memory(const FusedBufferLayout *layout);
 typedef struct {
   FusionImage image;
   int n_maps;
+  gboolean is_of_memory; /* the one map is of the memory, not of its buffer */
   GstMapInfo maps[GST_VIDEO_MAX_PLANES];
 } FusedMapping;
 

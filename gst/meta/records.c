@@ -13,9 +13,9 @@ static struct {
 
 /* Before 1.26 a field's name is looked up under a global lock; after, quarks are deprecated. */
 #if GST_CHECK_VERSION(1, 26, 0)
-#define GET_FIELD(structure) gst_structure_get_value(structure, GST_FUSED_RECORDS_FIELD)
-#define TAKE_FIELD(structure, value)                                                               \
-  gst_structure_take_value(structure, GST_FUSED_RECORDS_FIELD, value)
+static GstIdStr field = GST_ID_STR_INIT;
+#define GET_FIELD(structure) gst_structure_id_str_get_value(structure, &field)
+#define TAKE_FIELD(structure, value) gst_structure_id_str_take_value(structure, &field, value)
 #else
 static GQuark field;
 #define GET_FIELD(structure) gst_structure_id_get_value(structure, field)
@@ -34,9 +34,10 @@ GBytes *fused_records_new(guint count, gsize record_size, gsize extra, gpointer 
   return g_bytes_new_take(header, size);
 }
 
+/* g_value_get_boxed() would check the type again, which costs as much as the look-up. */
 static GBytes *bytes_in(GstCustomMeta *meta) {
   const GValue *value = GET_FIELD(gst_custom_meta_get_structure(meta));
-  return value && G_VALUE_TYPE(value) == G_TYPE_BYTES ? g_value_get_boxed(value) : NULL;
+  return value && G_VALUE_TYPE(value) == G_TYPE_BYTES ? value->data[0].v_pointer : NULL;
 }
 
 static GBytes *records_in(GstCustomMeta *meta, FusedRecordKind kind) {
@@ -105,7 +106,9 @@ static gboolean transform_meta(GstBuffer *to, GstCustomMeta *meta, GstBuffer *fr
 
 void fused_records_register(FusedRecordKind kind, const char *name, const char **tags,
                             gsize record_size, FusedRecordsTransform transform) {
-#if !GST_CHECK_VERSION(1, 26, 0)
+#if GST_CHECK_VERSION(1, 26, 0)
+  gst_id_str_set_static_str(&field, GST_FUSED_RECORDS_FIELD);
+#else
   field = g_quark_from_static_string(GST_FUSED_RECORDS_FIELD);
 #endif
   kinds[kind].name = name;
