@@ -1,5 +1,6 @@
 #include "base/element.h"
 
+#include "chain/deferred-memory.h"
 #include "memory/pool.h"
 
 #define PROP_COUNTERS (FUSED_MAX_PROPERTIES + 1)
@@ -12,6 +13,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   GST_OBJECT_LOCK(self);
   fused_settings_set(self->wanted, id - 1, value);
   g_atomic_int_set(&self->is_dirty, TRUE);
+  g_atomic_int_inc(&self->n_changes);
   GST_OBJECT_UNLOCK(self);
 }
 
@@ -184,6 +186,7 @@ static void start(GstFusedElement *self) {
   __atomic_store_n(&self->frames, 0, __ATOMIC_RELAXED);
   GST_OBJECT_UNLOCK(self);
   self->wrappers = fused_wrapper_pool_new();
+  self->deferrer = fused_deferred_allocator_new();
   fused_allocation_interrupt(&self->allocation, FUSED_FLUSHING | FUSED_STOPPING, FALSE);
   fused_qos_reset(&self->qos);
   self->is_discont = FALSE;
@@ -204,6 +207,7 @@ static void stop(GstFusedElement *self) {
   fused_cache_clear(&self->cache);
   fused_pool_retire(self->wrappers);
   gst_clear_object(&self->wrappers);
+  gst_clear_object(&self->deferrer);
   self->has_warned_of_compiler = self->has_warned_of_conflict = FALSE;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
   /* Under the object lock. */
   FusedSettings *wanted; /* as the application set them */
   gboolean is_dirty;     /* `wanted` has changed since it was tried; atomic */
+  guint n_changes;       /* of `wanted`; atomic */
   FusedCounts counts;    /* of the executor that has gone */
   guint64 frames;        /* atomic */
 
@@ -44,6 +45,7 @@ typedef struct {
   FusedNeighbours neighbours;
   char *unfused_reason; /* `ended-by` for fuse=false */
   GstBufferPool *wrappers;
+  GstAllocator *deferrer; /* of its deferred frames */
   FusedCache cache;
   FusedQos qos;
   GstBuffer *pending;  /* output that the GPU is writing, and that must be complete when pushed */
@@ -54,6 +56,7 @@ typedef struct {
 typedef struct {
   GstElementClass parent;
   FusedSchema schema;
+  gboolean needs_source_id; /* without it, `source_id` stays 0 */
 
   /* Finds what is wrong with the subclass's settings whatever the input, so that the start can
    * fail. May be NULL. */

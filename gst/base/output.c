@@ -51,7 +51,8 @@ static guint ask_source_id(GstPad *srcpad) {
 void fused_element_decide_allocation(GstFusedElement *self) {
   if (self->allocation.is_current)
     return;
-  self->source_id = ask_source_id(self->srcpad);
+  if (GST_FUSED_ELEMENT_GET_CLASS(self)->needs_source_id)
+    self->source_id = ask_source_id(self->srcpad);
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(self->srcpad);
   g_autoptr(GstQuery) query = caps ? gst_query_new_allocation(caps, TRUE) : NULL;
   if (query)
@@ -304,7 +305,8 @@ static gboolean measure_for_neighbour(GstFusedElement *self, FusedChain chain, G
 }
 
 static GstFlowReturn defer_and_push(GstFusedElement *self, Output *output) {
-  GstMemory *deferred = fused_deferred_new(&output->chain, &self->negotiated.out, self->executor);
+  GstMemory *deferred =
+      fused_deferred_new(self->deferrer, &output->chain, &self->negotiated.out, self->executor);
   FusedPendingMeasurement *measurement = output->input->measurement;
   g_autoptr(GstMemory) memory = measurement ? gst_memory_ref(deferred) : NULL;
   wrap_deferred(self, output, deferred);

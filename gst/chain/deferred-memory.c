@@ -21,7 +21,6 @@ struct _GstFusedDeferredAllocator {
 };
 G_DEFINE_TYPE(GstFusedDeferredAllocator, gst_fused_deferred_allocator, GST_TYPE_ALLOCATOR)
 
-static GstAllocator *the_allocator;
 static GType the_api;
 
 static GstBuffer *render(Deferred *self, GError **error) {
@@ -66,7 +65,7 @@ static void unmap(GstMemory *memory) {}
 
 static GstMemory *share(GstMemory *memory, gssize offset, gssize size) {
   GstMemory *range = g_new(GstMemory, 1);
-  gst_memory_init(range, GST_MEMORY_FLAG_READONLY, the_allocator,
+  gst_memory_init(range, GST_MEMORY_FLAG_READONLY, memory->allocator,
                   memory->parent ? memory->parent : memory, memory->maxsize, 0,
                   memory->offset + offset, size < 0 ? memory->size - offset : (gsize)size);
   return range;
@@ -111,12 +110,11 @@ static void gst_fused_deferred_allocator_init(GstFusedDeferredAllocator *self) {
   allocator->mem_unmap = unmap;
   allocator->mem_share = share;
   allocator->mem_copy = copy;
-  GST_OBJECT_FLAG_SET(self, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC | GST_OBJECT_FLAG_MAY_BE_LEAKED);
+  GST_OBJECT_FLAG_SET(self, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
 }
 
 void fused_deferred_register(void) {
   static const char *tags[] = {GST_META_TAG_MEMORY_STR, NULL};
-  the_allocator = gst_object_ref_sink(g_object_new(gst_fused_deferred_allocator_get_type(), NULL));
   the_api = gst_meta_api_type_register("GstFusedDeferredAPI", tags);
 }
 
@@ -124,11 +122,15 @@ GType fused_deferred_api(void) {
   return the_api;
 }
 
-GstMemory *fused_deferred_new(const FusedChain *chain, const FusedCaps *caps,
-                              FusedExecutor *executor) {
+GstAllocator *fused_deferred_allocator_new(void) {
+  return gst_object_ref_sink(g_object_new(gst_fused_deferred_allocator_get_type(), NULL));
+}
+
+GstMemory *fused_deferred_new(GstAllocator *allocator, const FusedChain *chain,
+                              const FusedCaps *caps, FusedExecutor *executor) {
   Deferred *self = g_new(Deferred, 1);
   /* Not NO_SHARE, with which every shallow copy of a buffer would compute the frame. */
-  gst_memory_init(&self->memory, GST_MEMORY_FLAG_READONLY, the_allocator, NULL, caps->size, 0, 0,
+  gst_memory_init(&self->memory, GST_MEMORY_FLAG_READONLY, allocator, NULL, caps->size, 0, 0,
                   caps->size);
   self->chain = *chain;
   self->caps = *caps;
@@ -141,7 +143,7 @@ GstMemory *fused_deferred_new(const FusedChain *chain, const FusedCaps *caps,
 }
 
 gboolean fused_memory_is_deferred(const GstMemory *memory) {
-  return memory->allocator == the_allocator;
+  return memory->allocator && memory->allocator->mem_map == map;
 }
 
 const FusedChain *fused_deferred_peek(GstBuffer *buffer) {

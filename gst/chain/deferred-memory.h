@@ -10,8 +10,10 @@ void fused_deferred_register(void);
  * tagged `memory`, so an element that copies pixels strips it. */
 GType fused_deferred_api(void);
 
-GstMemory *fused_deferred_new(const FusedChain *chain, const FusedCaps *caps,
-                              FusedExecutor *executor);
+/* Each memory holds its allocator, so threads that shared one would contend for its count. */
+GstAllocator *fused_deferred_allocator_new(void);
+GstMemory *fused_deferred_new(GstAllocator *allocator, const FusedChain *chain,
+                              const FusedCaps *caps, FusedExecutor *executor);
 gboolean fused_memory_is_deferred(const GstMemory *memory);
 /* The chain in `buffer`, if that is one whole deferred memory; else NULL. */
 const FusedChain *fused_deferred_peek(GstBuffer *buffer);

@@ -28,7 +28,7 @@ static void block(BatchCollector *collector, BatchSource *source, BatchFrame *ne
     batch_collector_update(collector, source);
     if (!g_queue_is_empty(&collector->due)) {
       batch_collector_unlock_and_wake(collector);
-      g_mutex_lock(&collector->lock);
+      batch_collector_lock(collector);
     } else if (!g_cond_wait_until(&source->wake, &collector->lock,
                                   g_get_monotonic_time() + LOOK_UPSTREAM_MICROSECONDS)) {
       look_upstream(collector, source);
@@ -76,7 +76,7 @@ static BatchFrame *put(BatchCollector *collector, BatchSource *source, BatchFram
 
 BatchFrame *batch_collector_submit(BatchCollector *collector, BatchSource *source,
                                    BatchFrame *frame, GstFlowReturn *flow) {
-  g_mutex_lock(&collector->lock);
+  batch_collector_lock(collector);
   BatchFrame *dropped = frame;
   if (batch_collector_takes_frames(collector, source))
     dropped = put(collector, source, frame);

@@ -32,6 +32,8 @@ typedef struct {
   gboolean is_strict;   /* it has disagreed, and so offers upstream no other format */
 
   /* Under its stream lock. */
+  BatchSettings settings; /* a copy of the wanted ones; it has no schema until it is made */
+  guint n_changes;        /* the element's, when it was made */
   GstCaps *caps;
   FusedCaps parsed;
   guint format_serial;  /* the element's, when `caps` were last compared with it */

@@ -17,6 +17,9 @@ static inline gboolean batch_collector_takes_frames(const BatchCollector *collec
          !source->is_inactive && !source->is_stopping;
 }
 
+/* Takes the lock, on the way of every frame. */
+void batch_collector_lock(BatchCollector *collector);
+
 gboolean batch_collector_keeps_latest(const BatchCollector *collector, const BatchSource *source);
 gboolean batch_collector_is_ready(const BatchCollector *collector, gint64 now);
 /* Must follow each change of `source`. */

@@ -3,6 +3,7 @@
 
 /* Each woken source wakes more, which keeps most system calls out of the batch's thread. */
 #define WAKES_A_THREAD 3
+#define SPIN_MICROSECONDS 3
 
 void batch_collector_init(BatchCollector *collector, GstElement *element) {
   *collector = (BatchCollector){.element = element, .sources = g_ptr_array_new()};
@@ -15,6 +16,17 @@ void batch_collector_clear(BatchCollector *collector) {
   g_ptr_array_unref(collector->sources);
   g_cond_clear(&collector->wake);
   g_mutex_clear(&collector->lock);
+}
+
+/* Sources that are woken together meet here. The lock is held for far less time than a GMutex takes
+ * to put a thread to sleep and wake it. */
+void batch_collector_lock(BatchCollector *collector) {
+  if (g_mutex_trylock(&collector->lock))
+    return;
+  for (const gint64 end = g_get_monotonic_time() + SPIN_MICROSECONDS; g_get_monotonic_time() < end;)
+    if (g_mutex_trylock(&collector->lock))
+      return;
+  g_mutex_lock(&collector->lock);
 }
 
 /* A signal is a system call, which under the lock would make all sources take turns. */

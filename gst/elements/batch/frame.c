@@ -14,26 +14,24 @@ void batch_format_unref(BatchFormat *format) {
   g_atomic_rc_box_release_full(format, clear_format);
 }
 
-static void clear_piece(gpointer data) {
-  BatchPiece *piece = data;
+static void clear_piece(BatchPiece *piece) {
   gst_clear_buffer(&piece->buffer);
   fused_chain_release(&piece->chain);
   g_clear_pointer(&piece->geometry, g_bytes_unref);
 }
 
 BatchFrame *batch_frame_new(const GstFusedSourceInfo *source, BatchCounters *counters) {
-  BatchFrame *frame = g_atomic_rc_box_new0(BatchFrame);
-  frame->source = *source;
-  frame->pieces = g_array_sized_new(FALSE, FALSE, sizeof(BatchPiece), 1);
-  g_array_set_clear_func(frame->pieces, clear_piece);
-  frame->counters = g_atomic_rc_box_acquire(counters);
+  BatchFrame *frame = g_atomic_rc_box_new(BatchFrame);
+  *frame = (BatchFrame){.source = *source,
+                        .pieces = &frame->only_piece,
+                        .counters = g_atomic_rc_box_acquire(counters)};
   return frame;
 }
 
 void batch_frame_prefetch(const BatchFrame *frame) {
-  if (frame->pieces->len == 0)
+  if (frame->n_pieces == 0)
     return;
-  const BatchPiece *piece = batch_frame_piece(frame, 0);
+  const BatchPiece *piece = frame->pieces;
   const FusedChain *chain = &piece->chain;
   const void *const objects[] = {frame, frame->counters, chain->op, chain->info};
   for (gsize offset = 0; offset < sizeof *piece; offset += CACHE_LINE)
@@ -63,6 +61,18 @@ static void measure_now(gpointer frame, GstElement *element) {
   batch_frame_measure(frame, GST_FUSED_ELEMENT(element));
 }
 
+/* The room doubles whenever the count is a power of two. */
+static BatchPiece *append_piece(BatchFrame *frame) {
+  const guint count = frame->n_pieces++;
+  if (count == 1) {
+    frame->pieces = g_new(BatchPiece, 2);
+    frame->pieces[0] = frame->only_piece;
+  } else if (count > 1 && (count & (count - 1)) == 0) {
+    frame->pieces = g_renew(BatchPiece, frame->pieces, (gsize)2 * count);
+  }
+  return &frame->pieces[count];
+}
+
 void batch_frame_add(BatchFrame *frame, const BatchPiece *piece, BatchFormat *format,
                      GstFusedElement *element) {
   const FusedAdopter adopter = {.element = GST_ELEMENT(element),
@@ -70,13 +80,13 @@ void batch_frame_add(BatchFrame *frame, const BatchPiece *piece, BatchFormat *fo
                                 .measure = measure_now,
                                 .unref_frame = (GDestroyNotify)batch_frame_unref};
   const FusedChain *chain = &piece->chain;
-  BatchPiece kept = *piece;
+  BatchPiece *kept = append_piece(frame);
+  *kept = *piece;
   /* A buffer that is not needed is freed by its source's thread, not by the batch's. */
-  kept.buffer = fused_stack_takes_metas_of(piece->buffer) ? gst_buffer_ref(piece->buffer) : NULL;
+  kept->buffer = fused_stack_takes_metas_of(piece->buffer) ? gst_buffer_ref(piece->buffer) : NULL;
   fused_chain_retain(chain);
   if (piece->geometry)
     g_bytes_ref(piece->geometry);
-  g_array_append_val(frame->pieces, kept);
   if (!frame->format)
     frame->format = g_atomic_rc_box_acquire(format);
   for (int slot = 0; slot < fusion_op_output(chain->op)->slots; slot++)
@@ -93,7 +103,10 @@ BatchFrame *batch_frame_ref(BatchFrame *frame) {
 
 static void clear_frame(gpointer data) {
   BatchFrame *frame = data;
-  g_array_unref(frame->pieces);
+  for (guint i = 0; i < frame->n_pieces; i++)
+    clear_piece(&frame->pieces[i]);
+  if (frame->pieces != &frame->only_piece)
+    g_free(frame->pieces);
   g_clear_pointer(&frame->format, batch_format_unref);
   g_clear_pointer(&frame->kept, gst_sample_unref);
   g_atomic_rc_box_release(frame->counters);
@@ -117,8 +130,8 @@ static void measure_alone(FusedChain chain, GstFusedElement *element) {
 }
 
 void batch_frame_measure(BatchFrame *frame, GstFusedElement *element) {
-  for (guint p = 0; frame->has_measurements && p < frame->pieces->len; p++) {
-    const FusedChain *chain = &batch_frame_piece(frame, p)->chain;
+  for (guint p = 0; frame->has_measurements && p < frame->n_pieces; p++) {
+    const FusedChain *chain = &frame->pieces[p].chain;
     for (guint i = 0; i < chain->n_measurements; i++) {
       if (!fused_measurement_is_claimed(chain->measurements[i]))
         measure_alone(*chain, element);

@@ -30,13 +30,15 @@ typedef struct {
 
 typedef struct {
   GstFusedSourceInfo source;
-  GArray *pieces; /* of BatchPiece; none for a gap */
-  int n_slots;    /* that are valid */
+  BatchPiece *pieces; /* `only_piece`, unless there are more */
+  guint n_pieces;     /* none for a gap */
+  int n_slots;        /* that are valid */
   BatchFormat *format;
   GstSample *kept;
   BatchCounters *counters;
   gboolean has_measurements;
   gint64 arrival; /* on the monotonic clock; the collector's */
+  BatchPiece only_piece;
 } BatchFrame;
 
 BatchFrame *batch_frame_new(const GstFusedSourceInfo *source, BatchCounters *counters);
@@ -45,10 +47,6 @@ void batch_frame_add(BatchFrame *frame, const BatchPiece *piece, BatchFormat *fo
                      GstFusedElement *element);
 BatchFrame *batch_frame_ref(BatchFrame *frame);
 void batch_frame_unref(BatchFrame *frame);
-
-static inline const BatchPiece *batch_frame_piece(const BatchFrame *frame, guint index) {
-  return &g_array_index(frame->pieces, BatchPiece, index);
-}
 
 /* Fetches into this core's cache what stacking the frame will touch. Its source's core wrote all
  * that, and the atomic counts in between would make each miss wait for the last. */

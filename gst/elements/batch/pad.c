@@ -46,7 +46,7 @@ static GstFlowReturn finish_frame(GstFusedBatch *self, GstFusedBatchPad *pad) {
 static GstFlowReturn begin_frame(GstFusedBatch *self, GstFusedBatchPad *pad, GstClockTime time,
                                  GstClockTime duration) {
   if (pad->unfinished && pad->unfinished->source.timestamp == time &&
-      pad->unfinished->pieces->len < FUSION_MAX_SLOTS)
+      pad->unfinished->n_pieces < FUSION_MAX_SLOTS)
     return GST_FLOW_OK;
   const GstFlowReturn flow = finish_frame(self, pad);
   const GstFusedSourceInfo source =
@@ -200,15 +200,25 @@ static void warn_of_lost_colour(GstFusedBatch *self, GstFusedBatchPad *pad) {
   pad->may_lose_colour = FALSE;
 }
 
+/* All sources would otherwise contend for the element's lock at every frame. */
+static const BatchSettings *settings_of(GstFusedBatch *self, GstFusedBatchPad *pad) {
+  const guint n_changes = g_atomic_int_get(&self->parent.n_changes);
+  if (!pad->settings.base.schema || pad->n_changes != n_changes) {
+    pad->settings = batch_get_settings(self);
+    pad->n_changes = n_changes;
+  }
+  return &pad->settings;
+}
+
 /* Returns whether more buffers of the frame follow. */
 static gboolean add_piece(GstFusedBatch *self, GstFusedBatchPad *pad, GstBuffer *buffer,
                           GError **error) {
-  const BatchSettings settings = batch_get_settings(self);
+  const BatchSettings *settings = settings_of(self, pad);
   BatchFrame *frame = pad->unfinished;
   BatchPiece piece = {.buffer = buffer};
   FusedChain *chain = &piece.chain;
   /* A failure to map in the launch would cost every source its frame. */
-  if (!open_chain(self, pad, &piece, &settings.base.options, error) ||
+  if (!open_chain(self, pad, &piece, &settings->base.options, error) ||
       !fused_buffer_layout_locate(&chain->source, chain->info->device, error) ||
       !fused_geometry_read(buffer, &pad->parsed.picture, &chain->source, &piece.geometry, error))
     return FALSE;
@@ -217,7 +227,7 @@ static gboolean add_piece(GstFusedBatch *self, GstFusedBatchPad *pad, GstBuffer 
     warn_of_lost_colour(self, pad);
   if (pad->adapter)
     chain->op = fused_cache_fuse(&pad->cache, chain->op, pad->adapter);
-  if (settings.keep_frames && !frame->kept)
+  if (settings->keep_frames && !frame->kept)
     frame->kept = gst_sample_new(chain->source.buffer, chain->source_caps, &pad->segment, NULL);
   batch_frame_add(frame, &piece, pad->format, &self->parent);
   return fused_geometry_is_continued(geometry);
@@ -242,7 +252,7 @@ GstFlowReturn batch_pad_take_buffer(GstFusedBatch *self, GstFusedBatchPad *pad, 
   const GstFlowReturn flow =
       begin_frame(self, pad, GST_BUFFER_PTS(buffer), GST_BUFFER_DURATION(buffer));
   __atomic_fetch_add(&self->parent.frames, 1, __ATOMIC_RELAXED);
-  if (pad->unfinished->pieces->len == 0)
+  if (pad->unfinished->n_pieces == 0)
     __atomic_fetch_add(&pad->counters->frames, 1, __ATOMIC_RELAXED);
   pad->has_lost_frames |= pad->disagreement != NULL;
   if (pad->disagreement)

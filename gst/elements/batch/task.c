@@ -203,8 +203,8 @@ static FusedStack *stack_with_room(Stacking *stacking) {
 
 static void stack_frame(Stacking *stacking, const BatchFrame *frame) {
   int left = frame->n_slots;
-  for (guint p = 0; p < frame->pieces->len; p++) {
-    const BatchPiece *piece = batch_frame_piece(frame, p);
+  for (guint p = 0; p < frame->n_pieces; p++) {
+    const BatchPiece *piece = &frame->pieces[p];
     FusedStackInput input = {.chain = piece->chain, .id = frame->source.source_id};
     FusedStackLabel label = {.buffer = piece->buffer,
                              .geometry = piece->geometry,

@@ -168,7 +168,7 @@ BatchTurn batch_collector_next_turn(BatchCollector *collector, GstFlowReturn flo
                                     gboolean is_pending) {
   const gint64 deadline = is_pending ? g_get_monotonic_time() + PATIENCE_MICROSECONDS : G_MAXINT64;
   BatchTurn turn = {0};
-  g_mutex_lock(&collector->lock);
+  batch_collector_lock(collector);
   collector->flow = flow;
   collector->is_busy = FALSE;
   for (;;) {

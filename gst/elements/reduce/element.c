@@ -147,6 +147,7 @@ static void gst_fused_reduce_class_init(GstFusedReduceClass *klass) {
       GST_ELEMENT_CLASS(klass), "Fused measures", "Filter/Analyzer/Video",
       "Measures video or tensors in the kernel of its fused neighbours", "The gst-fused authors");
   klass->parent.schema.size = sizeof(Settings);
+  klass->parent.needs_source_id = TRUE;
   klass->transform_caps = transform_caps;
   klass->build_step = build_step;
   klass->commit = commit;
