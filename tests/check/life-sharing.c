@@ -144,4 +144,17 @@ CUDA_TEST(a_global_graph_capture_survives_our_frames) {
   life_expect_measures(rig, 10);
 }
 
+/* A steady frame that nobody waits for is launched without relaxing the capture mode. */
+CUDA_TEST(a_global_graph_capture_survives_frames_that_stay_on_the_gpu) {
+  g_auto(Scene) scene;
+  if (!scene_init(&scene))
+    return;
+  g_autoptr(Rig) rig = new_camera(
+      LIFE_CUDA, HEAD "fusedconvert wait=never ! other/tensors(memory:CUDAMemory),types=float32");
+  push(&scene, rig, 0, 24);
+  model_begin_capture(scene.model);
+  push(&scene, rig, 0, 24);
+  fail_unless(model_end_capture(scene.model));
+}
+
 #endif

@@ -103,10 +103,38 @@ static void test_device_memory(Fixture *fixture, gconstpointer unused) {
   g_unsetenv("CUDA_EMULATOR_MEMORY");
 }
 
+static CUstreamCaptureMode capture_mode(void) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  fusion_cu.ExchangeCaptureMode(&mode);
+  const CUstreamCaptureMode present = mode;
+  fusion_cu.ExchangeCaptureMode(&mode);
+  return present;
+}
+
+static void test_capture_mode(Fixture *fixture, gconstpointer unused) {
+  if (!fixture->context)
+    return;
+  fusion_cuda_pop();
+  g_assert_true(fusion_cuda_push_to_queue(fixture->context, NULL));
+  g_assert_cmpint(capture_mode(), ==, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  g_assert_true(fusion_cuda_push(fixture->context, NULL));
+  g_assert_cmpint(capture_mode(), ==, CU_STREAM_CAPTURE_MODE_RELAXED);
+  fusion_cuda_pop();
+  g_assert_cmpint(capture_mode(), ==, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  fusion_context_relax();
+  g_assert_true(fusion_cuda_push(fixture->context, NULL));
+  fusion_cuda_pop();
+  g_assert_cmpint(capture_mode(), ==, CU_STREAM_CAPTURE_MODE_RELAXED);
+  fusion_cuda_pop();
+  g_assert_cmpint(capture_mode(), ==, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  g_assert_true(fusion_cuda_push(fixture->context, NULL));
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add("/cuda/eviction", Fixture, NULL, set_up, test_eviction, tear_down);
   g_test_add("/cuda/pinned-memory", Fixture, NULL, set_up, test_pinned_memory, tear_down);
   g_test_add("/cuda/device-memory", Fixture, NULL, set_up, test_device_memory, tear_down);
+  g_test_add("/cuda/capture-mode", Fixture, NULL, set_up, test_capture_mode, tear_down);
   return g_test_run();
 }
