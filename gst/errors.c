@@ -33,3 +33,10 @@ void fused_post_error(GstElement *element, GstMessageType type, const GError *er
                            from_core ? (int)resource_code(error->code) : error->code,
                            g_strdup(error->message), NULL, __FILE__, GST_FUNCTION, __LINE__);
 }
+
+void fused_post_once(char **last, GstElement *element, GstMessageType type, const GError *error) {
+  g_autofree char *before = *last;
+  *last = g_strdup_printf("%d %s", type, error->message);
+  if (g_strcmp0(before, *last) != 0)
+    fused_post_error(element, type, error);
+}

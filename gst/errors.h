@@ -13,3 +13,6 @@ gboolean fused_bad_input(GError **error, const char *format, ...) G_GNUC_PRINTF(
 
 /* `type` is GST_MESSAGE_ERROR or GST_MESSAGE_WARNING. */
 void fused_post_error(GstElement *element, GstMessageType type, const GError *error);
+/* The same, unless it repeats `*last`, which it replaces. A pad sends refused caps again before
+ * every event and buffer. */
+void fused_post_once(char **last, GstElement *element, GstMessageType type, const GError *error);

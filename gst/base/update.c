@@ -156,21 +156,14 @@ static gboolean fall_back(GstFusedTransform *self, const GPtrArray *promises) {
   return output_caps_still_serve(self) || apply_quietly(self, self->parent.settings);
 }
 
-/* A pad sends refused caps again before every event and buffer, so say each thing once. */
-static void complain(GstFusedTransform *self, GstMessageType type, const GError *error) {
-  g_autofree char *last = self->last_complaint;
-  self->last_complaint = g_strdup_printf("%d %s", type, error->message);
-  if (g_strcmp0(last, self->last_complaint) != 0)
-    fused_post_error(GST_ELEMENT(self), type, error);
-}
-
 static GstFlowReturn give_up(GstFusedTransform *self, const GError *error) {
   self->is_negotiated = FALSE;
   if (GST_PAD_IS_FLUSHING(self->parent.srcpad))
     return GST_FLOW_FLUSHING;
   /* Caps that do not match are upstream's to report: it may well have others to try. */
   const gboolean is_mismatch = g_error_matches(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION);
-  complain(self, is_mismatch ? GST_MESSAGE_WARNING : GST_MESSAGE_ERROR, error);
+  fused_post_once(&self->last_complaint, GST_ELEMENT(self),
+                  is_mismatch ? GST_MESSAGE_WARNING : GST_MESSAGE_ERROR, error);
   return GST_FLOW_NOT_NEGOTIATED;
 }
 
@@ -183,7 +176,7 @@ GstFlowReturn fused_transform_update(GstFusedTransform *self, gboolean renegotia
   if (apply(self, wanted, renegotiate, &error)) {
     g_clear_pointer(&self->last_complaint, g_free);
   } else if (self->has_streamed && (!renegotiate || fall_back(self, promises))) {
-    complain(self, GST_MESSAGE_WARNING, error);
+    fused_post_once(&self->last_complaint, GST_ELEMENT(self), GST_MESSAGE_WARNING, error);
     take_what_works(self, wanted);
   } else {
     return give_up(self, error);

@@ -12,16 +12,6 @@
 /* How long upstream has to answer a request for other caps. */
 #define RENEGOTIATION_MICROSECONDS G_USEC_PER_SEC
 
-/* A pad gets refused caps again before every buffer, so each thing is said once. */
-static void complain(GstFusedBatch *self, GstFusedBatchPad *pad, GstMessageType type,
-                     const GError *error) {
-  if (g_strcmp0(pad->last_complaint, error->message) == 0)
-    return;
-  g_free(pad->last_complaint);
-  pad->last_complaint = g_strdup(error->message);
-  fused_post_error(GST_ELEMENT(self), type, error);
-}
-
 static void drop(GstFusedBatch *self, BatchFrame *frame) {
   if (frame)
     batch_frame_drop(frame, &self->parent);
@@ -74,7 +64,7 @@ static void set_strict(GstFusedBatch *self, GstFusedBatchPad *pad, gboolean is_s
 
 /* The other sources go on without this one. */
 static GstFlowReturn give_up(GstFusedBatch *self, GstFusedBatchPad *pad, const GError *error) {
-  complain(self, pad, GST_MESSAGE_ERROR, error);
+  fused_post_once(&pad->last_complaint, GST_ELEMENT(self), GST_MESSAGE_ERROR, error);
   batch_collector_set_eos(&self->collector, &pad->source, TRUE);
   return GST_FLOW_NOT_NEGOTIATED;
 }
@@ -196,7 +186,7 @@ static void warn_of_lost_colour(GstFusedBatch *self, GstFusedBatchPad *pad) {
                   "%s loses its colour, since sink_%u decided on %s. Ask for a format after %s",
                   GST_PAD_NAME(pad), pad->format->source_id, pad->format->caps.picture.format->name,
                   GST_ELEMENT_NAME(self));
-  complain(self, pad, GST_MESSAGE_WARNING, error);
+  fused_post_once(&pad->last_complaint, GST_ELEMENT(self), GST_MESSAGE_WARNING, error);
   pad->may_lose_colour = FALSE;
 }
 
@@ -236,7 +226,7 @@ static gboolean add_piece(GstFusedBatch *self, GstFusedBatchPad *pad, GstBuffer 
 /* A frame that cannot be used still takes its source's turn, so that the others are not held up. */
 static void lose_frame(GstFusedBatch *self, GstFusedBatchPad *pad, GError *error) {
   g_prefix_error(&error, "%s drops a frame: ", GST_PAD_NAME(pad));
-  complain(self, pad, GST_MESSAGE_WARNING, error);
+  fused_post_once(&pad->last_complaint, GST_ELEMENT(self), GST_MESSAGE_WARNING, error);
   g_error_free(error);
   __atomic_fetch_add(&pad->counters->dropped, 1, __ATOMIC_RELAXED);
 }
@@ -275,7 +265,7 @@ static void take_gap(GstFusedBatch *self, GstFusedBatchPad *pad, GstEvent *event
 static void take_eos(GstFusedBatch *self, GstFusedBatchPad *pad) {
   finish_frame(self, pad);
   if (pad->has_lost_frames)
-    complain(self, pad, GST_MESSAGE_ERROR, pad->disagreement);
+    fused_post_once(&pad->last_complaint, GST_ELEMENT(self), GST_MESSAGE_ERROR, pad->disagreement);
   batch_collector_set_eos(&self->collector, &pad->source, TRUE);
 }
 
