@@ -61,6 +61,9 @@ GstStructure *fused_structure_new_sized(const GstCaps *caps, const FusedCaps *pa
 GstCaps *fused_caps_from_sized(GstStructure *structure, gboolean cuda);
 
 void fused_structure_set_size(GstStructure *structure, int width, int height, int slots);
+/* Makes a batch of `from` slots one of `to`. Where a slot's height is not known, it leaves both the
+ * height and the slots open. */
+void fused_structure_change_slots(GstStructure *structure, int from, int to);
 /* Fixes `field` to `value` if it is missing or allows it. Returns whether it now has that value. */
 gboolean fused_structure_prefer_string(GstStructure *structure, const char *field,
                                        const char *value);

@@ -61,12 +61,8 @@ static guint hop_of(const Settings *settings) {
 /* The frame that gives a fixed clip. */
 static GstStructure *guess_input(const Settings *settings, const GstStructure *output) {
   GstStructure *input = gst_structure_copy(output);
-  int height = 0;
-  gst_structure_remove_fields(input, "height", FUSED_BATCH_FIELD, NULL);
-  if (fused_structure_is_tensor(input))
-    fused_tensor_set_slots(input, 1);
-  else if (gst_structure_get_int(output, "height", &height) && height >= (int)settings->frames)
-    gst_structure_set(input, "height", G_TYPE_INT, height / (int)settings->frames, NULL);
+  fused_structure_change_slots(input, (int)settings->frames, 1);
+  gst_structure_remove_field(input, FUSED_BATCH_FIELD);
   return input;
 }
 

@@ -124,16 +124,13 @@ static gboolean downstream_takes_video(GstFusedTransform *self) {
 }
 
 static gboolean complete_field(GstStructure *input, const char *field, const char *value,
-                               GError **error) {
+                               const char *advice, GError **error) {
   const char *given = gst_structure_get_string(input, field);
   if (value && given && !g_str_equal(value, given))
     return fusion_refuse(error,
                          "%s=%s contradicts the input tensor's caps, which say %s. If a fused "
                          "element upstream guessed that, add %s=%s to the source's caps%s",
-                         field, value, given, field, value,
-                         g_str_equal(field, "layout")
-                             ? ". To change the layout, put other/tensors after this element"
-                             : "");
+                         field, value, given, field, value, advice);
   set_text(input, field, value);
   return TRUE;
 }
@@ -143,9 +140,10 @@ static gboolean complete_caps(GstFusedTransform *self, gconstpointer settings, G
                               GError **error) {
   if (!fused_structure_is_tensor(input))
     return TRUE;
-  return complete_field(input, "channels", channels_of(settings), error) &&
+  return complete_field(input, "channels", channels_of(settings), "", error) &&
          (!layout_of(settings) || !downstream_takes_video(self) ||
-          complete_field(input, "layout", layout_of(settings), error));
+          complete_field(input, "layout", layout_of(settings),
+                         ". To change the layout, put other/tensors after this element", error));
 }
 
 static gboolean read_list(const FusedArray *array, const char *property, double *list, int *count,

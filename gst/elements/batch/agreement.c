@@ -139,19 +139,15 @@ static void offer_sized(Offer *offer, GstStructure *sized, gboolean cuda_first) 
 static void offer_downstream(Offer *offer, const Downstream *downstream, gboolean with_size) {
   for (guint i = 0; i < gst_caps_get_size(downstream->taken); i++) {
     GstStructure *each = gst_structure_copy(gst_caps_get_structure(downstream->taken, i));
-    int height = 0, rate_n = 0, rate_d = 1;
-    gst_structure_get_int(each, "height", &height);
+    int rate_n = 0, rate_d = 1;
     /* A rate of 0/1 downstream is the output's own; a source would take it for a still picture. */
     if (gst_structure_get_fraction(each, "framerate", &rate_n, &rate_d) && rate_n == 0)
       gst_structure_remove_field(each, "framerate");
-    gst_structure_remove_fields(each, "height", FUSED_BATCH_FIELD, "interlace-mode", NULL);
-    if (!with_size)
-      gst_structure_remove_fields(each, "width", "dimensions", NULL);
-    else if (fused_structure_is_tensor(each))
-      fused_tensor_set_slots(each, offer->slots);
-    else if (height >= downstream->slots && height / downstream->slots <= FUSION_MAX_SIDE)
-      gst_structure_set(each, "height", G_TYPE_INT, height / downstream->slots * offer->slots,
-                        FUSED_BATCH_FIELD, G_TYPE_INT, offer->slots, NULL);
+    gst_structure_remove_field(each, "interlace-mode");
+    if (with_size)
+      fused_structure_change_slots(each, downstream->slots, offer->slots);
+    else
+      gst_structure_remove_fields(each, "width", "height", "dimensions", FUSED_BATCH_FIELD, NULL);
     if (fused_structure_is_tensor(each))
       fused_tensor_remove_size(each);
     offer_sized(offer, each, fused_caps_are_cuda(downstream->taken, i));
