@@ -19,6 +19,7 @@ endif
 
 native_sources = files(
   'native/chain.c',
+  'native/children.c',
   'native/decoders.c',
   'native/detour.c',
   'native/frame-api.c',

@@ -11,3 +11,8 @@
 /* Sets `error` and returns FALSE. Python shows only the text. */
 #define FAIL(error, ...)                                                                           \
   (g_set_error((error), GST_CORE_ERROR, GST_CORE_ERROR_FAILED, __VA_ARGS__), FALSE)
+
+/* By name, since plugins' types are in no header. */
+static inline gboolean has_type(gpointer element, const char *name) {
+  return g_str_equal(G_OBJECT_TYPE_NAME(element), name);
+}

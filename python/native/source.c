@@ -1,8 +1,8 @@
 #include "source.h"
 
 #include "chain.h"
+#include "children.h"
 #include "decoders.h"
-#include "detour.h"
 #include "upright.h"
 
 #include <gst/base/gstbasesrc.h>
@@ -16,8 +16,8 @@
 typedef struct {
   GstElement *upright, *chain;
   int device;
-  gboolean is_launch, is_http, is_jpeg_file;
-  gboolean is_live;      /* atomic */
+  gboolean is_launch;
+  StreamTraits traits;
   const char *undecoded; /* atomic; the interned reason why a video stream has no decoder */
 } Source;
 
@@ -31,11 +31,6 @@ static gboolean any_element(GstElement *bin, gboolean (*is_such)(GstElement *)) 
     if (is_such(elements->pdata[i]))
       return TRUE;
   return FALSE;
-}
-
-/* By name, since plugins' types are in no header. */
-static gboolean has_type(gpointer element, const char *name) {
-  return g_str_equal(G_OBJECT_TYPE_NAME(element), name);
 }
 
 static void refuse(GstElement *element, const char *text) {
@@ -99,48 +94,6 @@ static void set_up_reader(GstElement *decoder, GstElement *reader, gpointer unus
     g_object_set(reader, "latency", RTSP_LATENCY_MILLISECONDS, NULL);
 }
 
-static GstPadProbeReturn stamp_arrival(GstPad *pad, GstPadProbeInfo *info, gpointer bin) {
-  GstBuffer *buffer = info->data = gst_buffer_make_writable(info->data);
-  GST_BUFFER_PTS(buffer) = GST_BUFFER_DTS(buffer) = gst_element_get_current_running_time(bin);
-  return GST_PAD_PROBE_OK;
-}
-
-static void stamp_parts(GstElement *demuxer, GstPad *pad, gpointer bin) {
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, stamp_arrival, bin, NULL);
-}
-
-/* Over HTTP, Motion JPEG is a camera, and its frames have no times. */
-static void set_up_multipart(GstElement *demuxer, GstElement *bin) {
-  /* Otherwise decodebin holds megabytes of frames back while it waits for another stream. */
-  g_object_set(demuxer, "single-stream", TRUE, NULL);
-  if (!source_of(bin)->is_http)
-    return;
-  g_atomic_int_set(&source_of(bin)->is_live, TRUE);
-  g_signal_connect(demuxer, "pad-added", G_CALLBACK(stamp_parts), bin);
-}
-
-/* Phones append previews, gain maps and videos to a photo. */
-static GstPadProbeReturn pass_one_picture(GstPad *pad, GstPadProbeInfo *info, gpointer count) {
-  if ((*(guint *)count)++ == 0)
-    return GST_PAD_PROBE_OK;
-  gst_buffer_unref(info->data);
-  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
-  return GST_PAD_PROBE_HANDLED;
-}
-
-static void set_up_element(GstElement *bin, GstBin *parent, GstElement *element, gpointer unused) {
-  if (!has_type(parent, "GstDecodeBin") || GST_IS_BIN(element))
-    return;
-  detour_errors(element, bin);
-  if (has_type(element, "GstMultipartDemux"))
-    set_up_multipart(element, bin);
-  if (has_type(element, "GstJpegParse") && source_of(bin)->is_jpeg_file) {
-    g_autoptr(GstPad) output = gst_element_get_static_pad(element, "src");
-    gst_pad_add_probe(output, GST_PAD_PROBE_TYPE_BUFFER, pass_one_picture, g_new0(guint, 1),
-                      g_free);
-  }
-}
-
 /* Messages may keep a decodebin alive, which would then call the uridecodebin that has gone. */
 static void release_decodebin(GstElement *decoder, GstElement *child, gpointer unused) {
   if (has_type(child, "GstDecodeBin"))
@@ -163,7 +116,7 @@ static GstElement *add_decoder(GstElement *bin, const char *name, GError **error
   g_signal_connect(decoder, "autoplug-sort", G_CALLBACK(sort_factories), source);
   g_signal_connect(decoder, "autoplug-select", G_CALLBACK(select_factory), source);
   gst_bin_add(GST_BIN(bin), decoder);
-  g_signal_connect(bin, "deep-element-added", G_CALLBACK(set_up_element), NULL);
+  children_set_up(bin, &source->traits);
   return decoder;
 }
 
@@ -187,8 +140,8 @@ static gboolean add_uri(GstElement *bin, const char *uri, GError **error) {
   GstElement *decoder = add_decoder(bin, "uridecodebin", error);
   if (!decoder)
     return FALSE;
-  source_of(bin)->is_http = g_str_has_prefix(scheme, "http");
-  source_of(bin)->is_jpeg_file =
+  source_of(bin)->traits.is_http = g_str_has_prefix(scheme, "http");
+  source_of(bin)->traits.is_jpeg_file =
       g_regex_match_simple("^file:.*\\.(jpe?g|mpo)$", uri, G_REGEX_CASELESS, 0);
   g_object_set(decoder, "uri", uri, NULL);
   g_signal_connect(decoder, "element-removed", G_CALLBACK(release_decodebin), NULL);
@@ -224,7 +177,7 @@ static gboolean add_launch(GstElement *bin, const char *text, GError **error) {
 static GstPadProbeReturn tell_liveness(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   if (GST_QUERY_TYPE(info->data) != GST_QUERY_LATENCY)
     return GST_PAD_PROBE_OK;
-  const gboolean is_live = g_atomic_int_get(&((Source *)data)->is_live);
+  const gboolean is_live = g_atomic_int_get(&((Source *)data)->traits.is_live);
   if (((Source *)data)->is_launch && !is_live)
     return GST_PAD_PROBE_OK;
   gst_query_set_latency(info->data, is_live, 0, GST_CLOCK_TIME_NONE);
@@ -241,7 +194,7 @@ GstElement *source_new(const SourceOrigin *origin, const char *text, int device,
                      .chain = chain,
                      .device = device,
                      .is_launch = !origin->uri,
-                     .is_live = origin->is_live};
+                     .traits.is_live = origin->is_live};
   g_object_set_data_full(G_OBJECT(bin), "source", source, g_free);
   /* A camera that fails while it opens must not leave the pipeline waiting for it. */
   g_object_set(bin, "async-handling", TRUE, NULL);
@@ -265,7 +218,7 @@ static gboolean is_live_source(GstElement *element) {
 void source_start(GstElement *bin) {
   Source *source = source_of(bin);
   if (any_element(bin, is_live_source))
-    g_atomic_int_set(&source->is_live, TRUE);
+    g_atomic_int_set(&source->traits.is_live, TRUE);
   /* The bin cannot know that these come after a decoder which has no pad yet. */
   gst_element_set_state(source->chain, GST_STATE_PAUSED);
   gst_element_set_state(source->upright, GST_STATE_PAUSED);
@@ -274,16 +227,16 @@ void source_start(GstElement *bin) {
   const GstStateChangeReturn result =
       source->is_launch ? gst_element_set_state(bin, GST_STATE_PAUSED) : GST_STATE_CHANGE_SUCCESS;
   if (result == GST_STATE_CHANGE_NO_PREROLL)
-    g_atomic_int_set(&source->is_live, TRUE);
+    g_atomic_int_set(&source->traits.is_live, TRUE);
   if (result == GST_STATE_CHANGE_FAILURE ||
       gst_element_set_state(bin, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
     refuse(bin, "it does not start"); /* in case no element has said why */
   if (any_element(bin, is_live_source))
-    g_atomic_int_set(&source->is_live, TRUE);
+    g_atomic_int_set(&source->traits.is_live, TRUE);
 }
 
 gboolean source_is_live(GstElement *bin) {
-  return g_atomic_int_get(&source_of(bin)->is_live);
+  return g_atomic_int_get(&source_of(bin)->traits.is_live);
 }
 
 gboolean source_is_input(GstElement *bin, GstObject *object) {
