@@ -1,11 +1,32 @@
 /* The row nodes that stay in place: reading, affine maps, rounding and stencils. */
 #include "fusion/cpu/row-node.h"
-#include "fusion/cuts.h"
+
+static void load_cut(const RowNode *self, Row *row, int width, int slot, RowSum sum) {
+  const CpuKernels *kernels = self->context->kernels;
+  const StoredCut *cut = self->stored;
+  for (int c = 0; c < self->channels; c++) {
+    float *out = row_at(row, c, self->span.x0);
+    const CpuRows rows = {.first = cut_address(cut, c, slot, self->span.x0, sum.y),
+                          .stride = cut->image.stride[c],
+                          .count = sum.count,
+                          .readable = width - self->span.x0,
+                          .layout.pixel_stride = 1,
+                          .ahead = (ptrdiff_t)cut->image.stride[c] * sum.advance};
+    if (cut->steps != 0)
+      kernels->load_narrow(out, &rows, sum.weights, cut->steps, span_length(self->span));
+    else
+      kernels->load[CPU_F32](out, &rows, sum.weights, span_length(self->span));
+  }
+}
 
 void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int slot, RowSum sum) {
-  const FusionReadNode cut = {FUSION_CUT_PACKING}, *read = self->stored ? &cut : &from->read;
+  if (self->stored) {
+    load_cut(self, row, from->width, slot, sum);
+    return;
+  }
+  const FusionReadNode *read = &from->read;
   const FusionPacking *packing = &read->packing;
-  const FusionImage *source = self->stored ? self->stored : self->context->source;
+  const FusionImage *source = self->context->source;
   for (int c = 0; c < self->channels; c++) {
     gsize stride = source->stride[packing->components[c].plane];
     CpuRows rows = {.first = packing_address(packing, c, source, slot, read->left + self->span.x0,

@@ -24,7 +24,7 @@ typedef struct {
   FusionCuts cuts;
   guint8 *stored; /* the block that holds the cuts */
   gsize stored_size;
-  GArray *cut_images; /* FusionImage, by node id */
+  GArray *stored_cuts; /* StoredCut, by node id */
   Program *programs[THREADS_MAX];
   int n_built;
   GArray *partials; /* Partials, for each of the cuts' passes */
@@ -75,10 +75,13 @@ static gboolean reserve_cuts(CpuBackend *self, GError **error) {
                 cuts->size);
     return FALSE;
   }
-  g_array_set_size(self->cut_images, self->graph->n_nodes);
+  g_array_set_size(self->stored_cuts, self->graph->n_nodes);
+  StoredCut *stored = (StoredCut *)self->stored_cuts->data;
+  guint8 *block = self->stored + -(guintptr)self->stored % ARENA_ALIGNMENT;
   for (const FusionScheduledPass *pass = cuts->passes; pass->stores; pass++)
-    g_array_index(self->cut_images, FusionImage, pass->stores->id) = fusion_cut_image(
-        cuts, pass->stores, FUSION_HOST, self->stored + -(guintptr)self->stored % ARENA_ALIGNMENT);
+    stored[pass->stores->id] =
+        (StoredCut){fusion_cut_image(cuts, pass->stores, FUSION_HOST, block)};
+  narrow_cuts(self->graph, cuts, stored);
   return TRUE;
 }
 
@@ -111,7 +114,7 @@ static Program *program_for_graph(CpuBackend *self, int thread) {
 }
 
 static gboolean build_program(CpuBackend *self, Program *program, GError **error) {
-  if (!program_build(program, &self->cuts, (FusionImage *)self->cut_images->data, error))
+  if (!program_build(program, &self->cuts, (StoredCut *)self->stored_cuts->data, error))
     return FALSE;
   self->n_built++;
   return TRUE;
@@ -304,7 +307,7 @@ static void cpu_free(FusionBackend *backend) {
     program_free(self->programs[i]);
   fusion_cuts_clear(&self->cuts);
   g_free(self->stored);
-  g_array_unref(self->cut_images);
+  g_array_unref(self->stored_cuts);
   g_array_unref(self->totals);
   g_array_unref(self->partials);
   g_clear_error(&self->level_error);
@@ -339,7 +342,7 @@ FusionBackend *fusion_cpu_backend_new(void) {
                                   .free = cpu_free};
   cpu_kernels_init(&self->kernels, level);
   self->processors = threads_available();
-  self->cut_images = g_array_new(FALSE, FALSE, sizeof(FusionImage));
+  self->stored_cuts = g_array_new(FALSE, FALSE, sizeof(StoredCut));
   self->partials = g_array_new(FALSE, FALSE, sizeof(Partials));
   self->totals = g_array_new(FALSE, FALSE, sizeof(FusionTotals));
   threads_ref();

@@ -1,32 +1,13 @@
 /* The row nodes that only move samples: shifts, flips, padding, borders and transposes. */
+#include "fusion/cpu/edges.h"
 #include "fusion/cpu/row-node.h"
 
 #include <string.h>
-
-/* Sample i is the input's sample shift + direction * i, continued past its ends by `edge`. */
-typedef struct {
-  int shift, direction, size;
-  FusionEdge edge;
-} Line;
 
 typedef struct {
   int slot;
   Line x, y;
 } Remap;
-
-/* Returns -1 where the value is zero. */
-static int line_source(const Line *line, int i) {
-  int at = line->shift + line->direction * i;
-  if (at >= 0 && at < line->size)
-    return at;
-  if (line->edge == FUSION_ZERO)
-    return -1;
-  if (line->edge == FUSION_REPLICATE || line->size == 1)
-    return at < 0 ? 0 : line->size - 1;
-  int period = 2 * (line->size - 1);
-  at = ABS(at) % period;
-  return at < line->size ? at : period - at;
-}
 
 /* The part of `span` that falls within the input. It lies in `span` even if it is empty. */
 static Span line_inside(const Line *line, Span span) {
@@ -35,18 +16,8 @@ static Span line_inside(const Line *line, Span span) {
 }
 
 static Remap remap_of(const RowNode *self) {
-  const RowNode *input = self->inputs[0];
-  if (self->node->type == FUSION_NODE_PAD) {
-    const FusionPadNode *pad = &self->node->pad;
-    return (Remap){self->slot,
-                   {-pad->left, 1, input->width, pad->edge},
-                   {-pad->top, 1, input->height, pad->edge}};
-  }
-  const FusionMoveNode *move = &self->node->move;
-  const FusionShift *shift = &move->shifts[self->slot];
-  return (Remap){shift->from,
-                 {shift->x, move->flip_x ? -1 : 1, input->width, FUSION_REPLICATE},
-                 {shift->y, move->flip_y ? -1 : 1, input->height, FUSION_REPLICATE}};
+  return (Remap){track_through((Track){self->slot}, self->node).slot,
+                 line_of(self->node, self->slot, TRUE), line_of(self->node, self->slot, FALSE)};
 }
 
 static void demand_column(RowNode *self, const Remap *remap, int x) {

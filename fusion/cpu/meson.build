@@ -1,9 +1,13 @@
 cpu_backend_sources = files(
   'arithmetic.c',
   'backend.c',
+  'cascade-choice.c',
+  'cascade.c',
+  'coverage.c',
   'fields.c',
   'geometry.c',
   'grid.c',
+  'narrow-cuts.c',
   'placement.c',
   'precision.c',
   'price.c',
@@ -12,7 +16,9 @@ cpu_backend_sources = files(
   'resample.c',
   'row-node.c',
   'row-output.c',
+  'tap-tables.c',
   'threads.c',
+  'weigher.c',
   'weight-cache.c',
   'yuv.c',
 )

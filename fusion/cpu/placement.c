@@ -19,9 +19,16 @@ static void follow(Placement *self, int axis, double origin, double scale) {
   self->pixel[axis] *= fabs(scale);
 }
 
+static Placement turned(Placement self) {
+  return (Placement){.from = {self.from[Y], self.from[X]},
+                     .to = {self.to[Y], self.to[X]},
+                     .pixel = {self.pixel[Y], self.pixel[X]}};
+}
+
 /* A stencil undoes the shift of its pad, and rings allow for both. */
 Placement placement_of_inputs(const FusionNode *node, Placement own) {
   if (node->type == FUSION_NODE_MOVE) {
+    own = node->move.transpose ? turned(own) : own;
     follow(&own, X, node->move.shifts[0].x, node->move.flip_x ? -1 : 1);
     follow(&own, Y, node->move.shifts[0].y, node->move.flip_y ? -1 : 1);
   } else if (node->type == FUSION_NODE_RESAMPLE) {

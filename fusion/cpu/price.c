@@ -14,6 +14,9 @@
 #define TAP 0.045
 #define ACROSS 0.11
 #define ACROSS_TAP 0.075
+#define WINDOW 0.04
+#define WINDOW_SAMPLE 0.02
+#define WINDOW_TAP 0.025
 #define LOAD 0.025
 #define LOAD_TAP 0.08
 #define LOAD_CUT_TAP 0.06
@@ -49,20 +52,27 @@ typedef struct {
   double scale, taps, samples;
 } Average;
 
-static Average average_axis(const FusionNode *node, gboolean horizontal) {
+static Average average_axis(const Cascade *cascade, gboolean horizontal) {
   Average sum = {0};
   int count = 0;
-  for (int slot = 0; slot < node->slots; slot++) {
-    const FusionAxis *axis = fusion_resample_axis(node, slot, horizontal);
-    const int samples = axis->last - axis->first + 1;
-    if (samples == 1 && (count > 0 || slot + 1 < node->slots))
+  for (int slot = 0; slot < cascade_slots(cascade); slot++) {
+    const FusionAxis *own = fusion_resample_axis(
+        cascade->stages[0], slot, cascade_track(cascade, slot, horizontal).horizontal);
+    if (own->first == own->last && (count > 0 || slot + 1 < cascade_slots(cascade)))
       continue;
+    const Reach reach = cascade_reach(cascade, slot, horizontal);
     count++;
-    sum.scale += axis->scale;
-    sum.taps += MIN(fusion_resample_support(&node->resample, axis).count, samples);
-    sum.samples += samples;
+    sum.scale += reach.scale;
+    sum.taps += reach.taps;
+    sum.samples += reach.last - reach.first + 1;
   }
   return (Average){sum.scale / count, sum.taps / count, sum.samples / count};
+}
+
+static double price_across(const CpuKernels *kernels, double scale, double taps) {
+  if (!kernels->resample[CPU_TAPS_WINDOWS])
+    return ACROSS + ACROSS_TAP * taps;
+  return WINDOW + WINDOW_SAMPLE * fmin(scale, CPU_WIDE_GROUP) + WINDOW_TAP * taps;
 }
 
 static double price_load(const RowNode *self, double taps) {
@@ -71,7 +81,7 @@ static double price_load(const RowNode *self, double taps) {
 
 /* Rows between the taps are skipped, and taps that the input does not keep are computed again. */
 static double price_vertical(const RowNode *self, Footprint *asked, double n) {
-  const Average axis = average_axis(self->node, FALSE);
+  const Average axis = average_axis(&self->resample.cascade, FALSE);
   const double rows = asked->runs * asked->rows;
   if (axis.taps > self->usage.rows)
     *asked = (Footprint){.runs = rows, .columns = asked->columns, .rows = axis.taps};
@@ -83,10 +93,10 @@ static double price_vertical(const RowNode *self, Footprint *asked, double n) {
 }
 
 static double price_horizontal(const RowNode *self, Footprint *asked, double n) {
-  const Average axis = average_axis(self->node, TRUE);
+  const Average axis = average_axis(&self->resample.cascade, TRUE);
   asked->columns =
       fmin((fmax(asked->columns, CPU_GROUP) - 1) * axis.scale + axis.taps, axis.samples);
-  return n * (ACROSS + ACROSS_TAP * axis.taps);
+  return n * price_across(self->context->kernels, axis.scale, axis.taps);
 }
 
 static void narrow_to_boxes(const FusionNode *node, Footprint *asked) {
@@ -121,6 +131,8 @@ static double price_samples(const RowNode *self, Footprint *asked, double n) {
   const RowNodeClass *class = self->class;
   if (class == &read_row_class)
     return n * price_load(self, 1);
+  if (class == &yuv_row_class)
+    return n * DIRECT * 3;
   if (class == &gather_row_class)
     return n * GATHER;
   if (class == &vertical_row_class)
@@ -131,7 +143,7 @@ static double price_samples(const RowNode *self, Footprint *asked, double n) {
     turn(self, asked);
     return TURN * asked->runs * asked->rows * fmin(asked->columns, self->height) * self->channels;
   }
-  double for_rows = 0, taps = class == &affine_row_class ? 2 : 0;
+  double for_rows = 0, taps = class == &affine_row_class || class == &coverage_row_class ? 2 : 0;
   if (class == &stencil_row_class) {
     asked->columns += node->stencil.window_width - 1;
     for_rows = ROW_TAP * asked->runs * asked->rows * node->stencil.window_height;
@@ -175,6 +187,30 @@ double price_output(const RowOutput *output, Footprint footprint) {
   return n * each / 1000;
 }
 
-double price_cut(gsize bytes) {
+double price_cut(const FusionNode *node) {
+  const gsize bytes = fusion_cut_size(node) / (cut_may_be_narrow(node) ? 2 : 1);
   return bytes > CACHED_BYTES ? CUT_BYTE * (double)bytes / 1000 : 0;
+}
+
+CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gboolean loads) {
+  const Average x = average_axis(cascade, TRUE), y = average_axis(cascade, FALSE);
+  const double columns = fmin(x.scale, x.samples / cascade_outputs(cascade, TRUE));
+  const double rows = y.taps > MAX_KEPT_TAPS && !loads ? y.taps : fmin(y.scale, y.taps);
+  const double across = price_across(kernels, x.scale, x.taps), down = COPY + TAP * y.taps;
+  double each = across + columns * (loads ? LOAD + LOAD_TAP * y.taps : down);
+  if (cascade_goes_across_first(cascade))
+    each = rows * across + down;
+  return (CascadePrice){(each + (cascade->is_turned ? TURN : 0)) * cascade->input->channels,
+                        columns * rows};
+}
+
+double price_pixel(const FusionNode *node) {
+  double each = COPY;
+  if (node->type == FUSION_NODE_STENCIL)
+    each += TAP * node->stencil.n_constants;
+  else if (node->type == FUSION_NODE_AFFINE)
+    each += TAP * 2;
+  else if (node->type == FUSION_NODE_MOVE && node->move.transpose)
+    each += TURN;
+  return each * node->channels;
 }

@@ -9,4 +9,14 @@ double price_output(const RowOutput *output, Footprint footprint);
  * Both are in microseconds of one thread. */
 double price_row_node(RowNode *self);
 /* For a cut's way to memory and back. */
-double price_cut(gsize bytes);
+double price_cut(const FusionNode *node);
+
+/* For one pixel of a cascade's output. */
+typedef struct {
+  double nanoseconds, input_pixels;
+} CascadePrice;
+
+/* With `loads`, its input is in memory. */
+CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gboolean loads);
+/* The nanoseconds of one pixel of a stage that does not resample, or of a map. */
+double price_pixel(const FusionNode *node);

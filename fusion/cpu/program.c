@@ -1,5 +1,7 @@
 #include "fusion/cpu/program.h"
 
+#include "fusion/color.h"
+#include "fusion/cpu/cascade-choice.h"
 #include "fusion/cpu/precision.h"
 #include "fusion/cpu/price.h"
 #include "fusion/cpu/threads.h"
@@ -11,8 +13,6 @@
 
 /* Row nodes are repeated under each transpose, so a long chain of turns could have very many. */
 #define MAX_ROW_NODES 16384
-/* A vertical filter wider than this computes its rows twice rather than keep them. */
-#define MAX_KEPT_TAPS 64
 #define MAX_LEAD 256
 /* Prices assume this many threads, since no result may depend on the real number. */
 #define PRICED_THREADS 4
@@ -44,8 +44,9 @@ struct Program {
   /* While a pass is built. */
   const gboolean *is_cut;
   const FusionNode *stores;
-  const FusionImage *stored; /* NULL if it is only priced */
+  const StoredCut *stored; /* NULL if it is only priced */
   guint first_row_node;
+  CascadeChoice choice;
 
   GError *error;
   void *memory;
@@ -64,6 +65,7 @@ Program *program_new(const CpuKernels *kernels) {
 void program_free(Program *program) {
   g_ptr_array_unref(program->row_nodes);
   g_array_unref(program->passes);
+  cascade_choice_clear(&program->choice);
   g_free(program->memory);
   g_free(program);
 }
@@ -98,49 +100,180 @@ static gboolean loads_cut(const Program *program, const FusionNode *node) {
   return program->is_cut[node->id] && node != program->stores;
 }
 
-static const FusionImage *image_of_cut(const Program *program, const FusionNode *node) {
-  static const FusionImage only_priced;
+static const StoredCut *stored_cut(const Program *program, const FusionNode *node) {
+  static const StoredCut only_priced;
   return program->stored ? &program->stored[node->id] : &only_priced;
 }
 
-/* The horizontal half costs more, so it goes where there are fewer rows. */
-static RowNode *add_resample(Program *program, Scope *scope, const FusionNode *node) {
-  if (program->context.kernels->gather && resample_can_gather(node) &&
-      (program->allows_gathers || precision_gather_is_exact(node)))
-    return add_row_node(program, scope, &gather_row_class, node, NULL);
-  const FusionNode *from = node->inputs[0];
-  double scale_y = fusion_resample_greatest_scale(node, FALSE);
+static RowNode *add_for_cascade(Program *program, Scope *scope, const RowNodeClass *class,
+                                const Cascade *cascade, RowNode *input) {
+  RowNode *row_node = add_row_node(program, scope, class, cascade->stages[0], input);
+  row_node->resample.cascade = *cascade;
+  row_node->width = cascade_outputs(cascade, TRUE);
+  row_node->height = cascade_outputs(cascade, FALSE);
+  row_node->channels = cascade->input->channels;
+  return row_node;
+}
+
+static RowNode *add_halves(Program *program, Scope *scope, const Cascade *cascade) {
+  const FusionNode *from = cascade->input;
   RowNode *horizontal, *vertical;
-  if (scale_y < 0.75) {
-    horizontal = add_row_node(program, scope, &horizontal_row_class, node,
-                              row_node_of(program, scope, from));
+  if (cascade_goes_across_first(cascade)) {
+    horizontal = add_for_cascade(program, scope, &horizontal_row_class, cascade,
+                                 row_node_of(program, scope, from));
     horizontal->height = from->height;
-    vertical = add_row_node(program, scope, &vertical_row_class, node, horizontal);
+    vertical = add_for_cascade(program, scope, &vertical_row_class, cascade, horizontal);
   } else {
     const gboolean loads = from->type == FUSION_NODE_READ || loads_cut(program, from);
-    vertical = add_row_node(program, scope, &vertical_row_class, node,
-                            loads ? NULL : row_node_of(program, scope, from));
-    vertical->stored = loads_cut(program, from) ? image_of_cut(program, from) : NULL;
+    vertical = add_for_cascade(program, scope, &vertical_row_class, cascade,
+                               loads ? NULL : row_node_of(program, scope, from));
+    vertical->stored = loads_cut(program, from) ? stored_cut(program, from) : NULL;
     vertical->width = from->width;
-    horizontal = add_row_node(program, scope, &horizontal_row_class, node, vertical);
+    horizontal = add_for_cascade(program, scope, &horizontal_row_class, cascade, vertical);
   }
-  int taps = resample_most_taps(node, FALSE);
-  vertical->usage = (Usage){
-      .rows = taps <= MAX_KEPT_TAPS ? taps : VERTICAL_BATCH, .scale_x = 1, .scale_y = scale_y};
-  horizontal->usage.scale_x = fusion_resample_greatest_scale(node, TRUE);
+  const Reach down = cascade_greatest_reach(cascade, FALSE);
+  vertical->usage = (Usage){.rows = down.taps <= MAX_KEPT_TAPS ? down.taps : VERTICAL_BATCH,
+                            .scale_x = 1,
+                            .scale_y = down.scale};
+  vertical->flips_rows = cascade_flips_rows(cascade);
+  horizontal->usage.scale_x = cascade_greatest_reach(cascade, TRUE).scale;
+  scope->last->resample.is_second = TRUE;
   return scope->last;
 }
 
-static RowNode *add_transpose(Program *program, Scope *scope, const FusionNode *node) {
-  const FusionNode *input = node->inputs[0];
+static gboolean gathers(const Program *program, const Cascade *cascade) {
+  const FusionNode *node = cascade->stages[0];
+  const CpuKernels *kernels = program->context.kernels;
+  /* Windows load every sample, which pays unless most are skipped. */
+  if (kernels->resample[CPU_TAPS_WINDOWS] && fusion_resample_greatest_scale(node, TRUE) < 2)
+    return FALSE;
+  return kernels->gather && cascade->input == node->inputs[0] && resample_can_gather(node) &&
+         (program->allows_gathers || precision_gather_is_exact(node));
+}
+
+static RowNode *add_turned_cascade(Program *program, Scope *scope, const Cascade *cascade) {
+  const FusionNode *input = cascade->input;
   Scope own = {.placement = placement_of_whole(input, input->width, input->height)};
-  RowNode *move =
-      add_row_node(program, &own, &remap_row_class, node, row_node_of(program, &own, input));
+  RowNode *row_node = add_row_node(program, scope, &transpose_row_class, cascade->stages[0],
+                                   add_halves(program, &own, cascade));
+  row_node->channels = input->channels;
+  row_node->usage.rows = TRANSPOSE_ROWS;
+  return row_node;
+}
+
+/* Equal cascades are shared even if their nodes are not, as when luma is also measured alone. */
+static RowNode *add_cascade(Program *program, Scope *scope, const Cascade *cascade, Placement own) {
+  if (cascade->is_turned)
+    return add_turned_cascade(program, scope, cascade);
+  for (RowNode *row_node = scope->last; row_node; row_node = row_node->earlier)
+    if (row_node->ends_cascade && cascades_equal(&row_node->resample.cascade, cascade) &&
+        placements_agree(&row_node->placement, &own))
+      return row_node;
+  scope->placement = own;
+  for (int i = 0; i < cascade->n_stages; i++)
+    scope->placement = placement_of_inputs(cascade->stages[i], scope->placement);
+  RowNode *row_node = gathers(program, cascade)
+                          ? add_for_cascade(program, scope, &gather_row_class, cascade, NULL)
+                          : add_halves(program, scope, cascade);
+  row_node->ends_cascade = TRUE;
+  row_node->placement = own;
+  return row_node;
+}
+
+/* A row node of the size of a cascade's first node, and what it gives where all weights are 0. */
+typedef struct {
+  RowNode *row_node;
+  double blank[FUSION_MAX_CHANNELS];
+} Filtered;
+
+static Filtered add_filtered(Program *program, Scope *scope, const Cascade *cascade, Placement own);
+
+/* A map with no clamp gives the same after a cascade as before it. */
+static Filtered add_map_after(Program *program, Scope *scope, const Cascade *cascade,
+                              Placement own) {
+  const FusionNode *map = cascade->input;
+  RowNode *inputs[FUSION_MAX_INPUTS] = {NULL};
+  double blanks[FUSION_MAX_CHANNELS] = {0};
+  for (int i = 0, column = 0; i < map->n_inputs; i++) {
+    Cascade branch = *cascade;
+    branch.input = map->inputs[i];
+    const Filtered input = add_filtered(program, scope, &branch, own);
+    inputs[i] = input.row_node;
+    for (int c = 0; c < map->inputs[i]->channels; c++)
+      blanks[column++] = input.blank[c];
+  }
+  Filtered result = {add_row_node(program, scope, &affine_row_class, map, NULL)};
+  result.row_node->width = cascade->stages[0]->width;
+  result.row_node->height = cascade->stages[0]->height;
+  result.row_node->n_inputs = map->n_inputs;
+  memcpy(result.row_node->inputs, inputs, sizeof inputs);
+  fusion_affine_apply(&map->affine, blanks, result.blank);
+  return result;
+}
+
+/* `cascade` ends in the border. */
+static RowNode *add_coverage(Program *program, Scope *scope, Cascade cascade,
+                             const Filtered *inside) {
+  const FusionNode *border = cascade_border(&cascade);
+  RowNode *row_node =
+      add_for_cascade(program, scope, &coverage_row_class, &cascade, inside->row_node);
+  row_node->resample.cascade.is_turned = FALSE;
+  row_node->width = cascade.stages[0]->width;
+  row_node->height = cascade.stages[0]->height;
+  for (int c = 0; c < border->channels; c++)
+    row_node->resample.colors[c] = (float)(border->border.color[c] - inside->blank[c]);
+  return row_node;
+}
+
+static Filtered add_filtered(Program *program, Scope *scope, const Cascade *cascade,
+                             Placement own) {
+  const FusionNode *input = cascade->input;
+  if (!cascade_goes_on(&program->choice, cascade))
+    return (Filtered){add_cascade(program, scope, cascade, own)};
+  if (input->type == FUSION_NODE_AFFINE)
+    return add_map_after(program, scope, cascade, own);
+  Cascade longer = *cascade;
+  cascade_add(&longer, input);
+  const Filtered filtered = add_filtered(program, scope, &longer, own);
+  if (input->type == FUSION_NODE_BORDER)
+    return (Filtered){add_coverage(program, scope, longer, &filtered)};
+  return filtered;
+}
+
+static RowNode *add_resample(Program *program, Scope *scope, const FusionNode *node,
+                             Placement own) {
+  const Cascade cascade = cascade_of(node);
+  return add_filtered(program, scope, &cascade, own).row_node;
+}
+
+/* The row nodes under a transpose are in a scope of their `own`. */
+static RowNode *add_move_of(Program *program, Scope *scope, Scope *own, const FusionNode *node,
+                            RowNode *input) {
+  RowNode *move = add_row_node(program, own, &remap_row_class, node, input);
+  if (!node->move.transpose)
+    return move;
   move->width = node->height;
   move->height = node->width;
   RowNode *row_node = add_row_node(program, scope, &transpose_row_class, node, move);
   row_node->usage.rows = TRANSPOSE_ROWS;
   return row_node;
+}
+
+static RowNode *add_transpose(Program *program, Scope *scope, const FusionNode *node) {
+  const FusionNode *input = node->inputs[0];
+  Scope own = {.placement = placement_of_whole(input, input->width, input->height)};
+  return add_move_of(program, scope, &own, node, row_node_of(program, &own, input));
+}
+
+/* A move only copies bits, so it can take each pixel of four bytes as one float. */
+static RowNode *add_moved_yuv(Program *program, Scope *scope, YuvToRgb *yuv) {
+  Scope own = {0}, *inner = yuv->chroma_move->move.transpose ? &own : scope;
+  RowNode *pixels = add_row_node(program, inner, &yuv_row_class, yuv->resample, NULL);
+  pixels->yuv = yuv;
+  RowNode *moved = add_move_of(program, scope, inner, yuv->chroma_move, pixels);
+  for (RowNode *each = moved; each; each = each->inputs[0])
+    each->channels = 1;
+  return moved;
 }
 
 static RowNode *add_with_inputs(Program *program, Scope *scope, const RowNodeClass *class,
@@ -184,12 +317,14 @@ static RowNode *add_pad(Program *program, Scope *scope, const FusionNode *node) 
 
 static RowNode *add_cut(Program *program, Scope *scope, const FusionNode *node) {
   RowNode *row_node = add_row_node(program, scope, &read_row_class, node, NULL);
-  row_node->stored = image_of_cut(program, node);
+  row_node->stored = stored_cut(program, node);
   return row_node;
 }
 
 /* The switch has no default, so that a node type without a case fails the build. */
 static RowNode *lower_node(Program *program, Scope *scope, const FusionNode *node) {
+  const Placement own = scope->placement;
+  scope->placement = placement_of_inputs(node, own);
   switch (node->type) {
   case FUSION_NODE_READ:
     return add_with_inputs(program, scope, &read_row_class, node);
@@ -201,7 +336,7 @@ static RowNode *lower_node(Program *program, Scope *scope, const FusionNode *nod
     return node->move.transpose ? add_transpose(program, scope, node)
                                 : add_with_inputs(program, scope, &remap_row_class, node);
   case FUSION_NODE_RESAMPLE:
-    return add_resample(program, scope, node);
+    return add_resample(program, scope, node, own);
   case FUSION_NODE_FIELDS:
     return add_fields(program, scope, node);
   case FUSION_NODE_BORDER:
@@ -219,8 +354,7 @@ static RowNode *lower_node(Program *program, Scope *scope, const FusionNode *nod
 static RowNode *row_node_of(Program *program, Scope *scope, const FusionNode *node) {
   const Placement placement = scope->placement;
   for (RowNode *row_node = scope->last; row_node; row_node = row_node->earlier)
-    if (row_node->node == node && row_node->is_whole &&
-        placements_agree(&row_node->placement, &placement))
+    if (row_node->gives == node && placements_agree(&row_node->placement, &placement))
       return row_node;
   if (program->n_row_nodes - program->first_row_node > MAX_ROW_NODES && !program->error)
     g_set_error(&program->error, FUSION_ERROR, FUSION_ERROR_LIMIT,
@@ -228,10 +362,9 @@ static RowNode *row_node_of(Program *program, Scope *scope, const FusionNode *no
                 MAX_ROW_NODES);
   if (program->error)
     return NULL;
-  scope->placement = placement_of_inputs(node, placement);
   RowNode *row_node = (loads_cut(program, node) ? add_cut : lower_node)(program, scope, node);
   scope->placement = row_node->placement = placement;
-  row_node->is_whole = TRUE;
+  row_node->gives = node;
   return row_node;
 }
 
@@ -257,7 +390,7 @@ static void size_ring(RowNode *row_node) {
 static double price_pass(const Program *program, const Pass *pass, const FusionPass *from,
                          int n_threads) {
   const Footprint footprint = grid_footprint(&pass->grid, from, n_threads);
-  double microseconds = program->stores ? price_cut(fusion_cut_size(program->stores)) : 0;
+  double microseconds = program->stores ? price_cut(program->stores) : 0;
   for (int i = 0; i < pass->n_outputs; i++)
     microseconds += price_output(&pass->outputs[i], footprint);
   for (guint i = pass->end_row_node; i-- > pass->first_row_node;)
@@ -266,7 +399,8 @@ static double price_pass(const Program *program, const Pass *pass, const FusionP
 }
 
 static void pass_direction_on(const RowNode *row_node) {
-  const gboolean flips = row_node->node->type == FUSION_NODE_MOVE && row_node->node->move.flip_y;
+  const gboolean flips = row_node->flips_rows ||
+                         (row_node->node->type == FUSION_NODE_MOVE && row_node->node->move.flip_y);
   for (int i = 0; i < row_node->n_inputs; i++)
     row_node->inputs[i]->runs_upwards =
         row_node->class != &transpose_row_class && row_node->runs_upwards != flips;
@@ -290,14 +424,18 @@ static void build_pass(Program *program, Pass *pass, const FusionScheduledPass *
   *pass = (Pass){.n_outputs = from->n_outputs, .first_row_node = program->n_row_nodes};
   program->first_row_node = program->n_row_nodes;
   program->stores = scheduled->stores;
+  cascade_choice_begin(&program->choice, program->context.kernels, program->graph->n_nodes,
+                       program->is_cut);
   for (int i = 0; i < from->n_outputs && !program->error; i++) {
     RowOutput *output = &pass->outputs[i];
     const FusionNode *node =
         row_output_init(output, &program->context, program->graph, from->outputs[i]);
-    output->stored = scheduled->stores ? image_of_cut(program, scheduled->stores) : NULL;
+    output->stored = scheduled->stores ? stored_cut(program, scheduled->stores) : NULL;
     if (node) {
       pass->scope.placement = placement_of_whole(node, from->width, from->height);
       output->row_node = row_node_of(program, &pass->scope, node);
+    } else if (output->moves_yuv) {
+      output->row_node = add_moved_yuv(program, &pass->scope, &output->yuv);
     }
     if (output->row_node)
       add_user(output->row_node, 1, 0, 1.0 / (1 << output->output->shift_x));
@@ -363,7 +501,7 @@ static gboolean allocate(Program *program, GError **error) {
   return TRUE;
 }
 
-gboolean program_build(Program *program, const FusionCuts *cuts, const FusionImage *stored,
+gboolean program_build(Program *program, const FusionCuts *cuts, const StoredCut *stored,
                        GError **error) {
   program->is_cut = cuts->is_cut;
   program->stored = stored;

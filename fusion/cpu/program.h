@@ -16,7 +16,7 @@ void program_set_graph(Program *program, const FusionGraph *graph);
 /* A FusionPricing, whose data is a program. That must be built anew afterwards. */
 FusionPrice program_price(void *data, const FusionScheduledPass *scheduled, const gboolean *is_cut);
 /* `stored` has the cuts' pictures by node id. Memory is kept from one graph to the next. */
-gboolean program_build(Program *program, const FusionCuts *cuts, const FusionImage *stored,
+gboolean program_build(Program *program, const FusionCuts *cuts, const StoredCut *stored,
                        GError **error);
 const Grid *program_grid(const Program *program, int pass);
 /* An estimate, for one thread. */

@@ -1,4 +1,4 @@
-/* The two halves of a resampling node, which may come in either order. */
+/* The two halves of a cascade, which may come in either order. */
 #include "fusion/cpu/weight-cache.h"
 
 #include <float.h>
@@ -6,19 +6,21 @@
 #include <string.h>
 
 /* Only the half that comes first changes the slot. */
-static int input_slot(const RowNode *self) {
-  gboolean second = self->n_inputs > 0 && self->inputs[0]->node == self->node;
-  return second ? self->slot : self->node->resample.samplings[self->slot].from;
+static void find_input_slot(RowNode *self) {
+  self->resample.from = self->resample.is_second
+                            ? self->slot
+                            : cascade_input_slot(&self->resample.cascade, self->slot);
 }
 
 static void vertical_reserve(RowNode *self, Arena *arena) {
-  self->resample.down.cache = weight_cache_new(self->node, WEIGHTS_DOWN, arena);
+  self->resample.down.cache = weight_cache_new(&self->resample.cascade, WEIGHTS_DOWN, arena);
 }
 
 static void vertical_bind(RowNode *self) {
+  find_input_slot(self);
   self->resample.down.weights = weight_cache_get(self->resample.down.cache, self->slot);
   if (self->n_inputs > 0)
-    row_node_demand(self->inputs[0], input_slot(self), self->span);
+    row_node_demand(self->inputs[0], self->resample.from, self->span);
 }
 
 /* Sets `row` to, or with `adds` adds to it, the weighted sum of `count` input rows from `y`. */
@@ -60,10 +62,10 @@ static RowSum row_sum(const RowNode *self, const Row *row, int y) {
 static void vertical_fill(RowNode *self, Row *row, int y) {
   RowSum sum = row_sum(self, row, y);
   if (self->n_inputs == 0) {
-    row_node_load(self, row, self->node->inputs[0], input_slot(self), sum);
+    row_node_load(self, row, self->resample.cascade.input, self->resample.from, sum);
     return;
   }
-  if (self->runs_upwards)
+  if (self->runs_upwards != self->flips_rows)
     row_node_pull_in_order(self->inputs[0], sum.y, sum.count);
   for (int k = 0; k < sum.count; k += VERTICAL_BATCH)
     vertical_batch(self, row, sum.y + k, sum.weights + k, MIN(sum.count - k, VERTICAL_BATCH),
@@ -74,7 +76,10 @@ const RowNodeClass vertical_row_class = {
     .reserve = vertical_reserve, .bind = vertical_bind, .fill = vertical_fill};
 
 static void horizontal_reserve(RowNode *self, Arena *arena) {
-  self->resample.across.cache = weight_cache_new(self->node, WEIGHTS_ACROSS, arena);
+  self->resample.across.cache = weight_cache_new(
+      &self->resample.cascade,
+      self->context->kernels->resample[CPU_TAPS_WINDOWS] ? WEIGHTS_IN_WINDOWS : WEIGHTS_ACROSS,
+      arena);
 }
 
 /* The part of the row node's span that has weights. It lies in the span even if it is empty. */
@@ -85,22 +90,24 @@ static Span weighted_span(const RowNode *self) {
 
 static void horizontal_bind(RowNode *self) {
   const Weights *weights = weight_cache_get(self->resample.across.cache, self->slot);
-  const FusionAxis *axis = fusion_resample_axis(self->node, self->slot, TRUE);
+  const int group = weights->shape == CPU_TAPS_WINDOWS ? CPU_WIDE_GROUP : CPU_GROUP;
+  find_input_slot(self);
   self->resample.across.weights = weights;
-  self->span.x0 -= self->span.x0 % CPU_GROUP;
+  self->span.x0 -= self->span.x0 % group;
   Span weighted = weighted_span(self), needed = {G_MAXINT, 0};
-  for (int i = 0; i < fusion_round_up(span_length(weighted), CPU_GROUP); i++) {
+  for (int i = 0; i < fusion_round_up(span_length(weighted), group); i++) {
     int start = weights->taps.starts[weighted.x0 - weights->outputs.x0 + i];
     needed.x0 = MIN(needed.x0, start);
     needed.x1 = MAX(needed.x1, start + weights->taps.count);
   }
-  needed.x1 = MIN(needed.x1, axis->last + 1);
+  needed.x1 = MIN(needed.x1, weights->last + 1);
   if (span_length(weighted) > 0)
-    row_node_demand(self->inputs[0], input_slot(self), needed);
+    row_node_demand(self->inputs[0], self->resample.from, needed);
   if (self->span.x0 < weighted.x0)
-    row_node_demand(self->inputs[0], input_slot(self), (Span){axis->first, axis->first + 1});
+    row_node_demand(self->inputs[0], self->resample.from,
+                    (Span){weights->first, weights->first + 1});
   if (weighted.x1 < self->span.x1)
-    row_node_demand(self->inputs[0], input_slot(self), (Span){axis->last, axis->last + 1});
+    row_node_demand(self->inputs[0], self->resample.from, (Span){weights->last, weights->last + 1});
 }
 
 /* The padding's weights of 0 would spread NaN and infinities further than the filter reaches. */
@@ -120,14 +127,19 @@ static void redo_not_numbers(const RowNode *self, Row *row, const Row *in, int c
 
 static void horizontal_filter(const RowNode *self, Row *row, const Row *in, Span span) {
   const Weights *weights = self->resample.across.weights;
-  const FusionNode *input = self->node->inputs[0];
+  const FusionNode *input = self->resample.cascade.input;
   gsize place = span.x0 - weights->outputs.x0;
   CpuTaps taps = weights->taps;
   taps.starts += place;
   taps.weights += place * taps.count;
+  if (weights->shape == CPU_TAPS_WINDOWS) {
+    taps.windows += place / CPU_WIDE_GROUP * taps.parts;
+    taps.places += place * taps.parts;
+  }
   for (int c = 0; c < self->channels; c++) {
-    /* Padded windows may reach three samples into the slack. */
-    memset(row_at(in, c, self->inputs[0]->span.x1), 0, 3 * sizeof(float));
+    /* The padding of an axis with few samples reaches into the slack. */
+    if (weights->first + taps.count > weights->last + 1)
+      memset(row_at(in, c, self->inputs[0]->span.x1), 0, CPU_WIDE_GROUP * sizeof(float));
     self->context->kernels->resample[weights->shape](row_at(row, c, span.x0), row_at(in, c, in->x0),
                                                      in->x0, &taps, span_length(span));
     if (!(input->low[c] > -FLT_MAX && input->high[c] < FLT_MAX))
@@ -142,13 +154,13 @@ static void repeat_sample(const RowNode *self, Row *row, const Row *in, int samp
 }
 
 static void horizontal_fill(RowNode *self, Row *row, int y) {
-  const FusionAxis *axis = fusion_resample_axis(self->node, self->slot, TRUE);
+  const Weights *weights = self->resample.across.weights;
   Span weighted = weighted_span(self);
   Row *in = row_node_pull(self->inputs[0], y);
   if (span_length(weighted) > 0)
     horizontal_filter(self, row, in, weighted);
-  repeat_sample(self, row, in, axis->first, (Span){self->span.x0, weighted.x0});
-  repeat_sample(self, row, in, axis->last, (Span){weighted.x1, self->span.x1});
+  repeat_sample(self, row, in, weights->first, (Span){self->span.x0, weighted.x0});
+  repeat_sample(self, row, in, weights->last, (Span){weighted.x1, self->span.x1});
   row_release(in);
 }
 
@@ -157,9 +169,11 @@ const RowNodeClass horizontal_row_class = {
 
 gboolean resample_can_gather(const FusionNode *node) {
   const FusionNode *read = node->inputs[0];
+  const Cascade alone = cascade_of(node);
   if (read->type != FUSION_NODE_READ || read->read.packing.sample != FUSION_U8 ||
-      resample_most_taps(node, TRUE) > 2 || resample_most_taps(node, FALSE) > 2 ||
-      node->resample.method == FUSION_BICUBIC || node->resample.method == FUSION_LANCZOS)
+      cascade_greatest_reach(&alone, TRUE).taps > 2 ||
+      cascade_greatest_reach(&alone, FALSE).taps > 2 || node->resample.method == FUSION_BICUBIC ||
+      node->resample.method == FUSION_LANCZOS)
     return FALSE;
   int pitch = read->read.packing.components[0].pixel_stride;
   for (int c = 1; c < read->channels; c++)
@@ -172,7 +186,7 @@ gboolean resample_can_gather(const FusionNode *node) {
 
 static void gather_reserve(RowNode *self, Arena *arena) {
   vertical_reserve(self, arena);
-  self->resample.across.cache = weight_cache_new(self->node, WEIGHTS_GATHERED, arena);
+  self->resample.across.cache = weight_cache_new(&self->resample.cascade, WEIGHTS_GATHERED, arena);
 }
 
 static void gather_bind(RowNode *self) {
@@ -188,7 +202,7 @@ static void gather_fill(RowNode *self, Row *row, int y) {
   RowSum sum = row_sum(self, row, y);
   for (int c = 0; c < self->channels; c++) {
     FusionComponent at = read->read.packing.components[c];
-    CpuRows rows = {.first = read_pixel_address(read, c, source, input_slot(self), 0, sum.y),
+    CpuRows rows = {.first = read_pixel_address(read, c, source, self->resample.from, 0, sum.y),
                     .stride = source->stride[at.plane],
                     .count = sum.count,
                     .ahead = (ptrdiff_t)source->stride[at.plane] * sum.advance};

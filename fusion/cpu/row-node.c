@@ -1,12 +1,6 @@
 /* Binding row nodes, and their rings of rows. */
 #include "fusion/cpu/row-node.h"
 
-void *arena_take(Arena *arena, gsize size) {
-  void *piece = arena->base ? arena->base + arena->used : NULL;
-  arena->used += (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
-  return piece;
-}
-
 int ring_pitch(int columns) {
   /* An odd number of cache lines spreads a ring's rows over all of the cache's sets. */
   return fusion_round_up(columns + CPU_SLACK, 16) | 16;

@@ -5,7 +5,10 @@
  * ring. */
 #pragma once
 
+#include "fusion/cpu/cascade.h"
+#include "fusion/cpu/narrow-cuts.h"
 #include "fusion/cpu/placement.h"
+#include "fusion/cpu/row-arena.h"
 #include "kernels/cpu/kernels.h"
 
 /* Columns x0 ... x1 - 1. */
@@ -16,15 +19,6 @@ typedef struct {
 static inline int span_length(Span span) {
   return span.x1 - span.x0;
 }
-
-/* Hands out pieces of one block. Without a base it only adds up their sizes. */
-typedef struct {
-  guint8 *base;
-  gsize used;
-} Arena;
-
-#define ARENA_ALIGNMENT 64
-void *arena_take(Arena *arena, gsize size);
 
 /* What the row nodes of one thread share. */
 typedef struct {
@@ -46,6 +40,7 @@ static inline float *row_at(const Row *row, int channel, int x) {
 
 typedef struct RowNode RowNode;
 typedef struct WeightCache WeightCache;
+typedef struct YuvToRgb YuvToRgb;
 
 typedef struct {
   /* Sets the row node up, and takes the memory that it needs beside its ring. May be NULL. */
@@ -80,10 +75,11 @@ struct RowNode {
   int width, height, channels;
   int n_inputs;
   RowNode *inputs[FUSION_MAX_INPUTS];
-  const FusionImage *stored; /* the cut that it loads in place of the source, or NULL */
+  const StoredCut *stored; /* the cut that it loads in place of the source, or NULL */
   Usage usage;
-  RowNode *earlier;  /* the row node before it among those that are bound together */
-  gboolean is_whole; /* it gives the node's values, and not a step towards them */
+  RowNode *earlier;        /* the row node before it among those that are bound together */
+  const FusionNode *gives; /* the node whose values it has; NULL for a step towards them */
+  gboolean ends_cascade, flips_rows;
   Placement placement;
 
   /* What its users need, all together. */
@@ -101,7 +97,13 @@ struct RowNode {
 
   union {
     struct {
+      Cascade cascade;
       Filter across, down;
+      gboolean is_second; /* of two halves */
+      int from;           /* the input's slot */
+      /* Of a coverage. */
+      float colors[FUSION_MAX_CHANNELS];
+      float *covered;
     } resample;
     struct {
       CpuMix mixes[FUSION_MAX_CHANNELS];
@@ -119,6 +121,7 @@ struct RowNode {
       float *block;
       int first;
     } transpose;
+    YuvToRgb *yuv;
   };
 };
 
@@ -198,9 +201,13 @@ extern const RowNodeClass remap_row_class, border_row_class, transpose_row_class
 extern const RowNodeClass vertical_row_class, horizontal_row_class;
 /* Both halves at once, for a node that resample_can_gather(). */
 extern const RowNodeClass gather_row_class;
+/* Adds `colors` as far as the weights of a cascade that ends in a border fall short of 1. */
+extern const RowNodeClass coverage_row_class;
 
+/* A vertical filter wider than this computes its rows twice rather than keep them. */
+#define MAX_KEPT_TAPS 64
 /* The rows that a vertical row node holds at once. */
 #define VERTICAL_BATCH 16
-/* A transpose turns this many of its input's columns at a time, and holds four rows. */
+/* A transpose turns this many of its input's columns at a time, and holds this many rows. */
 #define TRANSPOSE_BLOCK 128
-#define TRANSPOSE_ROWS 4
+#define TRANSPOSE_ROWS CPU_TURNED_ROWS

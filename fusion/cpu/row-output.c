@@ -9,7 +9,7 @@
 
 static const FusionImage *image_of(const RowOutput *self) {
   if (self->stored)
-    return self->stored;
+    return &self->stored->image;
   return self->output->is_copy ? self->context->copy : self->context->target;
 }
 
@@ -48,6 +48,11 @@ static void store_bundle(const RowOutput *self, const Bundle *bundle, const Row 
   for (int i = 0; i < bundle->n_channels; i++)
     in[i] = values_of(self, row, bundle->channels[i]);
   int first = bundle->channels[0], n = span_length(self->span);
+  if (self->stored && self->stored->steps != 0) {
+    kernels->store_narrow((guint16 *)cut_address(self->stored, first, self->slot, self->span.x0, y),
+                          in[0], self->stored->steps, n);
+    return;
+  }
   CpuLayout layout = packing_layout(packing, first);
   guint8 *out = packing_address(packing, first, image_of(self), self->slot, self->span.x0, y);
   if (self->streams && n >= STREAMING_FLOATS && packing->sample == FUSION_F32 &&
@@ -116,6 +121,28 @@ static void run_yuv(RowOutput *self, int y) {
   self->context->kernels->yuv_to_rgb(row, span_length(self->span));
   if (output->reducer.reductions)
     measure_colors(self, y, colors, row->out_pixel_stride);
+}
+
+static void run_moved_yuv(RowOutput *self, int y) {
+  const CpuKernels *kernels = self->context->kernels;
+  const FusionOutput *output = self->output;
+  const int n = span_length(self->span);
+  Row *row = row_node_pull(self->row_node, y);
+  const float *pixels = row_at(row, 0, self->span.x0);
+  guint8 *out = packing_address(&output->packing, 0, image_of(self), self->slot, self->span.x0, y) -
+                self->yuv.offsets[0];
+  if (output->packing.components[0].pixel_stride == 3)
+    kernels->repack(out, (const guint8 *)pixels, &(CpuRepack){4, 3, {0, 1, 2}}, n);
+  else if (self->streams && n >= STREAMING_FLOATS && (guintptr)out % sizeof(float) == 0)
+    kernels->stream((float *)out, pixels, n);
+  else
+    memcpy(out, pixels, n * sizeof(float));
+  guint8 *colors[3];
+  for (int c = 0; c < 3; c++)
+    colors[c] = (guint8 *)pixels + self->yuv.offsets[c];
+  if (output->reducer.reductions)
+    measure_colors(self, y, colors, 4);
+  row_release(row);
 }
 
 /* A ROUND node repeats in floats what an output holds, and the two must agree. */
@@ -213,7 +240,8 @@ const FusionNode *row_output_init(RowOutput *self, const RowContext *context,
     self->read = node;
   } else if (context->kernels->yuv_to_rgb && may_use_fixed_point(graph) &&
              yuv_match(&self->yuv, output)) {
-    self->run = run_yuv;
+    self->moves_yuv = self->yuv.luma_move != NULL;
+    self->run = self->moves_yuv ? run_moved_yuv : run_yuv;
   }
   return self->run == run_row_node ? node : NULL;
 }

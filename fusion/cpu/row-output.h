@@ -19,14 +19,15 @@ struct RowOutput {
   const FusionOutput *output;
   void (*run)(RowOutput *self, int y);
   RowNode *row_node;
-  const FusionImage *stored;      /* the cut that it writes, or NULL */
+  const StoredCut *stored;        /* the cut that it writes, or NULL */
   const FusionNode *read;         /* instead of a row node */
   int picks[FUSION_MAX_CHANNELS]; /* the row node's channel for each, or -1 for all ones */
   int n_bundles;
   Bundle bundles[FUSION_MAX_CHANNELS];
   TileReducer reducer;
   YuvToRgb yuv;
-  guint8 *unwritten; /* a row of each colour, where `yuv` is only measured */
+  guint8 *unwritten;  /* a row of each colour, where `yuv` is only measured */
+  gboolean moves_yuv; /* the caller must set a row node that gives the pixels of `yuv`, moved */
   gboolean streams;
   int slot;
   Span span;

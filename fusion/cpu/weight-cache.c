@@ -1,65 +1,64 @@
 #include "fusion/cpu/weight-cache.h"
 
+#include "fusion/cpu/tap-tables.h"
+#include "fusion/cpu/weigher.h"
+
 #include <math.h>
 #include <string.h>
 
 /* Slots whose tables do not all fit in this many bytes take turns. */
-#define CACHE_BYTES (1 << 20)
+#define CACHE_BYTES (3 << 20)
 
 typedef struct {
   Weights weights;
-  int32_t *padded_starts;
-  float *padded_values;
+  TapTables tables;
 } Entry;
 
 typedef struct {
   gsize outputs, values, padded_values;
-  int support;
 } Room;
 
 struct WeightCache {
-  const FusionNode *node;
+  const Cascade *cascade;
   WeightUse use;
   int n_entries;
   Entry *entries;
-  float *scratch;
+  Weigher *weigher;
 };
 
-static int axis_taps(const FusionNode *node, const FusionAxis *axis) {
-  return MIN(fusion_resample_support(&node->resample, axis).count, axis->last - axis->first + 1);
+static gboolean is_horizontal(WeightUse use) {
+  return use != WEIGHTS_DOWN;
 }
 
-int resample_most_taps(const FusionNode *node, gboolean horizontal) {
-  int most = 1;
-  for (int slot = 0; slot < node->slots; slot++)
-    most = MAX(most, axis_taps(node, fusion_resample_axis(node, slot, horizontal)));
-  return most;
+static gboolean has_tap_tables(WeightUse use) {
+  return use == WEIGHTS_ACROSS || use == WEIGHTS_IN_WINDOWS;
 }
 
 /* Most outputs under a wide border are out of the samples' reach, and each would take a whole
- * stride. A gather's stride is 2, so it can list them all. */
-static Span listed_outputs(const WeightCache *cache, const FusionAxis *axis) {
-  int n = cache->use == WEIGHTS_DOWN ? cache->node->height : cache->node->width;
-  if (cache->use == WEIGHTS_GATHERED)
+ * stride. A gather's stride is 2, so it can list them all; longer cascades are chosen to fit. */
+static Span listed_outputs(const WeightCache *cache, int slot) {
+  const FusionNode *node = cache->cascade->stages[0];
+  int n = cascade_outputs(cache->cascade, is_horizontal(cache->use));
+  if (cache->use == WEIGHTS_GATHERED || cache->cascade->n_stages > 1)
     return (Span){0, n};
-  double reach = fusion_resample_support(&cache->node->resample, axis).reach + 1;
+  const FusionAxis *axis = fusion_resample_axis(node, slot, is_horizontal(cache->use));
+  double reach = fusion_resample_support(&node->resample, axis).reach + 1;
   double before = floor((axis->first - reach - axis->origin) / axis->scale);
   double after = ceil((axis->last + reach - axis->origin) / axis->scale);
-  return (Span){(int)CLAMP(before, 0, n - 1) / CPU_GROUP * CPU_GROUP,
+  return (Span){(int)CLAMP(before, 0, n - 1) / CPU_WIDE_GROUP * CPU_WIDE_GROUP,
                 (int)CLAMP(after, 0, n - 1) + 1};
 }
 
 /* Slots are measured one by one: that with the most outputs may have the fewest taps. */
 static Room room_for_any_slot(const WeightCache *cache) {
   Room room = {0};
-  for (int slot = 0; slot < cache->node->slots; slot++) {
-    const FusionAxis *axis = fusion_resample_axis(cache->node, slot, cache->use != WEIGHTS_DOWN);
-    gsize outputs = fusion_round_up(span_length(listed_outputs(cache, axis)), CPU_GROUP);
-    int taps = axis_taps(cache->node, axis);
-    room.outputs = MAX(room.outputs, outputs);
+  for (int slot = 0; slot < cascade_slots(cache->cascade); slot++) {
+    gsize outputs = span_length(listed_outputs(cache, slot));
+    int taps = cascade_reach(cache->cascade, slot, is_horizontal(cache->use)).taps;
     room.values = MAX(room.values, outputs * taps);
-    room.padded_values = MAX(room.padded_values, outputs * fusion_round_up(taps, 4));
-    room.support = MAX(room.support, fusion_resample_support(&cache->node->resample, axis).count);
+    outputs = fusion_round_up((int)outputs, CPU_WIDE_GROUP);
+    room.outputs = MAX(room.outputs, outputs);
+    room.padded_values = MAX(room.padded_values, outputs * tap_tables_padded(taps));
   }
   return room;
 }
@@ -71,21 +70,20 @@ static Entry entry_new(WeightUse use, const Room *room, Arena *arena) {
   entry.weights.values = arena_take(arena, room->values * sizeof(float));
   if (use == WEIGHTS_GATHERED)
     entry.weights.gathers = arena_take(arena, room->outputs / CPU_GROUP * sizeof(CpuGather));
-  if (use == WEIGHTS_ACROSS) {
-    entry.padded_starts = arena_take(arena, room->outputs * sizeof(int32_t));
-    entry.padded_values = arena_take(arena, room->padded_values * sizeof(float));
-  }
+  if (has_tap_tables(use))
+    entry.tables =
+        tap_tables_new(room->outputs, room->padded_values, use == WEIGHTS_IN_WINDOWS, arena);
   return entry;
 }
 
-WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *arena) {
-  WeightCache cache = {node, use};
+WeightCache *weight_cache_new(const Cascade *cascade, WeightUse use, Arena *arena) {
+  WeightCache cache = {cascade, use};
   Room room = room_for_any_slot(&cache);
   Arena one = {0};
   entry_new(use, &room, &one);
-  cache.n_entries = (int)CLAMP(CACHE_BYTES / one.used, 1, (gsize)node->slots);
+  cache.n_entries = (int)CLAMP(CACHE_BYTES / one.used, 1, (gsize)cascade_slots(cascade));
   cache.entries = arena_take(arena, cache.n_entries * sizeof(Entry));
-  cache.scratch = arena_take(arena, room.support * sizeof(float));
+  cache.weigher = weigher_new(cascade, is_horizontal(use), arena);
   for (int i = 0; i < cache.n_entries; i++) {
     Entry entry = entry_new(use, &room, arena);
     if (cache.entries)
@@ -98,19 +96,22 @@ WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *aren
 }
 
 /* Returns the greatest count. */
-static int compute(const WeightCache *cache, const FusionAxis *axis, Weights *weights) {
+static int compute(const WeightCache *cache, int slot, Weights *weights) {
+  const Reach reach = cascade_reach(cache->cascade, slot, is_horizontal(cache->use));
   int most = 1;
-  weights->outputs = listed_outputs(cache, axis);
-  weights->stride = axis_taps(cache->node, axis);
+  weights->outputs = listed_outputs(cache, slot);
+  weights->stride = reach.taps;
+  weights->first = reach.first;
+  weights->last = reach.last;
   for (int i = 0; i < span_length(weights->outputs); i++) {
-    int start = 0;
-    const float *values = cache->scratch;
-    int count = fusion_resample_weights(&cache->node->resample, axis, weights->outputs.x0 + i,
-                                        &start, cache->scratch);
+    int start = 0, count = 0;
+    const float *values =
+        weigher_weigh(cache->weigher, slot, weights->outputs.x0 + i, &start, &count);
     for (; count > 1 && values[0] == 0; count--, start++)
       values++;
     while (count > 1 && values[count - 1] == 0)
       count--;
+    g_assert(count <= weights->stride);
     weights->starts[i] = start;
     weights->counts[i] = count;
     for (int k = 0; k < count; k++)
@@ -120,69 +121,15 @@ static int compute(const WeightCache *cache, const FusionAxis *axis, Weights *we
   return most;
 }
 
-/* Windows of `count` that would pass the last sample start earlier, as far as they can. */
-static void place_windows(Entry *entry, const FusionAxis *axis, int n_outputs, int count) {
-  int latest = MAX(axis->first, axis->last + 1 - count);
-  for (int i = 0; i < fusion_round_up(n_outputs, CPU_GROUP); i++)
-    entry->padded_starts[i] = MIN(entry->weights.starts[MIN(i, n_outputs - 1)], latest);
-}
-
-static gboolean starts_are_near(const int32_t *starts, int n_outputs) {
-  for (int i = 0; i < n_outputs; i++)
-    if ((guint)(starts[i] - starts[i & ~3]) > 3)
-      return FALSE;
-  return TRUE;
-}
-
-static void pad(Entry *entry, const FusionAxis *axis, int n_outputs, int count) {
-  Weights *weights = &entry->weights;
-  CpuTapShape shape = CPU_TAPS_NEAR;
-  place_windows(entry, axis, n_outputs, count);
-  if (!starts_are_near(entry->padded_starts, n_outputs)) {
-    shape = count <= 2 ? CPU_TAPS_PAIRS : CPU_TAPS_QUADS;
-    count = count <= 2 ? 2 : fusion_round_up(count, 4);
-    place_windows(entry, axis, n_outputs, count);
-  }
-  memset(entry->padded_values, 0,
-         (gsize)fusion_round_up(n_outputs, CPU_GROUP) * count * sizeof(float));
-  for (int i = 0; i < n_outputs; i++) {
-    int skipped = weights->starts[i] - entry->padded_starts[i];
-    for (int k = 0; k < weights->counts[i]; k++)
-      entry->padded_values[cpu_weight_index(shape, count, i, skipped + k)] =
-          weights->values[(gsize)i * weights->stride + k];
-  }
-  weights->shape = shape;
-  weights->taps = (CpuTaps){entry->padded_starts, entry->padded_values, count};
-}
-
-static void make_gathers(Weights *weights, const FusionNode *read, int n_outputs) {
-  int pitch = read->read.packing.components[0].pixel_stride;
-  int latest = read->width * pitch - CPU_GATHER_WINDOW;
-  for (int i = 0; i < fusion_round_up(n_outputs, CPU_GROUP); i++) {
-    CpuGather *group = &weights->gathers[i / CPU_GROUP];
-    int output = MIN(i, n_outputs - 1), tap = 2 * (i % CPU_GROUP);
-    int first = weights->starts[output] * pitch, last = weights->counts[output] - 1;
-    int32_t *window = &group->windows[tap / CPU_GROUP];
-    if (tap % CPU_GROUP == 0)
-      *window = MIN(first, latest);
-    float second = last ? weights->values[(gsize)output * weights->stride + 1] : 0;
-    group->places[tap] = first - *window;
-    group->places[tap + 1] = first + last * pitch - *window;
-    group->weights[tap + 1] = (int16_t)(second * CPU_GATHER_ONE + 0.5F);
-    group->weights[tap] = (int16_t)(CPU_GATHER_ONE - group->weights[tap + 1]);
-  }
-}
-
+/* Slots come in order, so all that do not fit share the last entry, and the others stay. */
 const Weights *weight_cache_get(WeightCache *cache, int slot) {
-  Entry *entry = &cache->entries[slot % cache->n_entries];
+  Entry *entry = &cache->entries[MIN(slot, cache->n_entries - 1)];
   if (entry->weights.slot != slot) {
-    const FusionAxis *axis = fusion_resample_axis(cache->node, slot, cache->use != WEIGHTS_DOWN);
-    int count = compute(cache, axis, &entry->weights);
-    int n_outputs = span_length(entry->weights.outputs);
-    if (cache->use == WEIGHTS_ACROSS)
-      pad(entry, axis, n_outputs, count);
+    int count = compute(cache, slot, &entry->weights);
+    if (has_tap_tables(cache->use))
+      tap_tables_fill(&entry->tables, &entry->weights, count);
     if (cache->use == WEIGHTS_GATHERED)
-      make_gathers(&entry->weights, cache->node->inputs[0], n_outputs);
+      tap_tables_gather(&entry->weights, cache->cascade->input);
     entry->weights.slot = slot;
   }
   return &entry->weights;

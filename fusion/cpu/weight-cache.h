@@ -1,4 +1,4 @@
-/* Tables of one axis of a resampling node, made when a slot first needs them. */
+/* Tables of one axis of a cascade, made when a slot first needs them. */
 #pragma once
 
 #include "fusion/cpu/row-node.h"
@@ -8,8 +8,9 @@
  * starts[i]. Outputs before and after those listed are the axis's first and last sample, as is the
  * listed one next to them. */
 typedef struct Weights {
-  int slot;     /* -1 while unused */
-  Span outputs; /* x0 starts a group */
+  int slot;        /* -1 while unused */
+  Span outputs;    /* x0 starts a wide group */
+  int first, last; /* the samples that may be read */
   int stride;
   int32_t *starts, *counts;
   float *values; /* [output][stride] */
@@ -19,14 +20,18 @@ typedef struct Weights {
   CpuGather *gathers;
 } Weights;
 
-typedef enum { WEIGHTS_DOWN, WEIGHTS_ACROSS, WEIGHTS_GATHERED } WeightUse;
+typedef enum {
+  WEIGHTS_DOWN,
+  WEIGHTS_PLAIN_ACROSS,
+  WEIGHTS_ACROSS,
+  WEIGHTS_IN_WINDOWS,
+  WEIGHTS_GATHERED
+} WeightUse;
 
-/* The most samples that an output of any slot uses. */
-int resample_most_taps(const FusionNode *node, gboolean horizontal);
 /* Whether the node has two taps each way, near enough to each other, on the source's bytes. */
 gboolean resample_can_gather(const FusionNode *node);
 
-/* NULL if the arena only counts. */
-WeightCache *weight_cache_new(const FusionNode *node, WeightUse use, Arena *arena);
+/* NULL if the arena only counts. `cascade` must outlive it. */
+WeightCache *weight_cache_new(const Cascade *cascade, WeightUse use, Arena *arena);
 /* Valid until the next call. */
 const Weights *weight_cache_get(WeightCache *cache, int slot);

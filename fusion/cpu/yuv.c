@@ -41,12 +41,32 @@ static gboolean takes_field_rows(const FusionNode *resample) {
   return TRUE;
 }
 
+static gboolean keeps_slots(const FusionNode *move) {
+  for (int slot = 0; slot < move->slots; slot++)
+    if (move->move.shifts[slot].from != slot)
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean move_alike(const FusionNode *a, const FusionNode *b) {
+  return a->type == FUSION_NODE_MOVE && b->type == FUSION_NODE_MOVE &&
+         !a->move.transpose == !b->move.transpose && !a->move.flip_x == !b->move.flip_x &&
+         !a->move.flip_y == !b->move.flip_y && b->slots == b->inputs[0]->slots && keeps_slots(b);
+}
+
 static gboolean match_source(YuvToRgb *yuv, const FusionNode *node) {
-  if (node->n_inputs != 2 || node->inputs[0]->channels != 1 || node->inputs[1]->channels != 2 ||
-      !doubles_chroma(node->inputs[1]))
+  if (node->n_inputs != 2 || node->inputs[0]->channels != 1 || node->inputs[1]->channels != 2)
     return FALSE;
   yuv->luma = node->inputs[0];
   yuv->resample = node->inputs[1];
+  if (move_alike(yuv->luma, yuv->resample)) {
+    yuv->luma_move = yuv->luma;
+    yuv->chroma_move = yuv->resample;
+    yuv->luma = yuv->luma->inputs[0];
+    yuv->resample = yuv->resample->inputs[0];
+  }
+  if (!doubles_chroma(yuv->resample))
+    return FALSE;
   yuv->fields = takes_field_rows(yuv->resample) ? yuv->resample->inputs[0] : NULL;
   yuv->chroma = (yuv->fields ? yuv->fields : yuv->resample)->inputs[0];
   if (yuv->luma->type != FUSION_NODE_READ || yuv->chroma->type != FUSION_NODE_READ)
@@ -70,7 +90,11 @@ static gboolean match_target(YuvToRgb *yuv, const FusionOutput *output) {
   int n_channels = output->node->channels + (output->packing.has_filler ? 1 : 0);
   yuv->row.out_pixel_stride = output->write ? at[R].pixel_stride : 1;
   if (yuv->row.out_pixel_stride == 1)
-    return !output->write || n_channels == 3;
+    return !yuv->luma_move && (!output->write || n_channels == 3);
+  if (yuv->luma_move)
+    yuv->row.out_pixel_stride = 4;
+  for (int color = R; color <= B; color++)
+    yuv->offsets[color] = at[color].offset;
   yuv->blue_first = at[B].offset < at[R].offset;
   yuv->row.alpha_first = at[G].offset == 2;
   return n_channels == at[R].pixel_stride && ABS(at[R].offset - at[G].offset) == 1 &&
@@ -152,7 +176,13 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
   const FusionSampling *sampling = &yuv->resample->resample.samplings[slot];
   int lines[2];
   CpuYuvRow *row = &yuv->row;
-  row->luma = read_pixel_address(yuv->luma, 0, source, slot, x, y);
+  FusionShift luma = {slot, x, y};
+  if (yuv->luma_move) {
+    const FusionShift *own = &yuv->luma_move->move.shifts[slot],
+                      *chroma = &yuv->chroma_move->move.shifts[slot];
+    luma = (FusionShift){own->from, x + own->x - chroma->x, y + own->y - chroma->y};
+  }
+  row->luma = read_pixel_address(yuv->luma, 0, source, luma.from, luma.x, luma.y);
   row->lower_weight = find_lines(yuv, &sampling->y, y, lines);
   row->origin = (int)(4 * sampling->x.origin) + 2 * x;
   row->first = sampling->x.first;
@@ -168,3 +198,14 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
     row->out[yuv->blue_first ? B - color : color] = colors[color];
   return row;
 }
+
+static void yuv_fill(RowNode *self, Row *row, int y) {
+  guint8 *colors[3];
+  for (int color = R; color <= B; color++)
+    colors[color] = (guint8 *)row->data + self->yuv->offsets[color];
+  self->context->kernels->yuv_to_rgb(
+      yuv_aim(self->yuv, self->context->source, self->slot, self->span.x0, y, colors),
+      span_length(self->span));
+}
+
+const RowNodeClass yuv_row_class = {.fill = yuv_fill};

@@ -31,5 +31,8 @@ void cpu_kernels_init(CpuKernels *kernels, CpuLevel level) {
     }
     CPU_OVERRIDES(CALL)
   }
+  if (level >= CPU_AVX512) {
+    CPU_WIDE_OVERRIDES(CALL)
+  }
 #endif
 }

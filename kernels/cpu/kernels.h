@@ -9,9 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CPU_SLACK 16
+#define CPU_SLACK 32
 #define CPU_CACHE_LINE 64
 #define CPU_BINS 256
+#define CPU_TURNED_ROWS 16
 
 typedef enum { CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_N_LEVELS } CpuLevel;
 typedef enum { CPU_U8, CPU_U16, CPU_F16, CPU_F32, CPU_N_SAMPLES } CpuSample;
@@ -59,10 +60,13 @@ typedef struct {
 /* A horizontal filter works on groups of outputs; the shapes order a group's weights differently.
  */
 #define CPU_GROUP 8
+#define CPU_WIDE_GROUP 16
+#define CPU_WINDOW 32
 typedef enum {
-  CPU_TAPS_NEAR,  /* each half of a group starts 0 to 3 samples after its first output */
-  CPU_TAPS_PAIRS, /* two taps */
-  CPU_TAPS_QUADS, /* a multiple of four taps */
+  CPU_TAPS_NEAR,    /* each half of a group starts 0 to 3 samples after its first output */
+  CPU_TAPS_PAIRS,   /* two taps */
+  CPU_TAPS_QUADS,   /* a multiple of four taps */
+  CPU_TAPS_WINDOWS, /* wide groups, whose taps are picked from windows of the row */
   CPU_N_TAP_SHAPES,
 } CpuTapShape;
 
@@ -72,9 +76,20 @@ typedef struct {
   const int32_t *starts;
   const float *weights;
   int count;
+  /* CPU_TAPS_WINDOWS alone. A wide group has `parts` parts, 1 to 16 and a power of two, and each
+   * step of a part takes that many taps of each of its outputs. */
+  int parts, steps_per_window;
+  const int32_t *windows; /* per part: the first sample of its first window */
+  const uint8_t *places;  /* per part and lane: the sample of the first step, in that window */
 } CpuTaps;
 
-static inline size_t cpu_weight_index(CpuTapShape shape, int count, int output, int tap) {
+static inline size_t cpu_weight_index(CpuTapShape shape, const CpuTaps *taps, int output, int tap) {
+  const int count = taps->count;
+  if (shape == CPU_TAPS_WINDOWS) {
+    const int within = tap & (taps->parts - 1);
+    return ((size_t)(output / CPU_WIDE_GROUP) * count + (tap - within)) * CPU_WIDE_GROUP +
+           (output % CPU_WIDE_GROUP * taps->parts + within);
+  }
   size_t group = (size_t)(output / CPU_GROUP) * CPU_GROUP * count;
   int i = output % CPU_GROUP;
   if (shape == CPU_TAPS_NEAR)
@@ -122,7 +137,7 @@ typedef struct {
 } CpuYuvMatrix;
 
 /* Chroma has half of luma's width, and at least this many samples from first to last. */
-#define CPU_YUV_LEAST_CHROMA 16
+#define CPU_YUV_LEAST_CHROMA 32
 typedef struct {
   CpuYuvMatrix matrix;
   CpuSample sample;
@@ -161,6 +176,9 @@ typedef struct {
   CpuLoad *load[CPU_N_SAMPLES];
   CpuStore *store[CPU_N_SAMPLES];
   CpuExtract *extract[CPU_U16 + 1];
+  /* Fixed point, with `steps` to a value of 1. Loading may read CPU_SLACK samples too many. */
+  void (*load_narrow)(float *out, const CpuRows *rows, const float *weights, float steps, int n);
+  void (*store_narrow)(uint16_t *out, const float *in, float steps, int n);
 
   void (*mix)(float *out, const CpuMix *mix, int n);
   /* To the nearest whole number, ties to even, for values under 2^22. */
@@ -168,7 +186,7 @@ typedef struct {
   /* These two write exactly `n` floats. */
   void (*fill)(float *out, float value, int n);
   void (*reverse)(float *out, const float *in, int n);
-  /* out[i * pitch + j] = in[j][i], for four rows j, and i below `n` rounded up to four. */
+  /* out[i * pitch + j] = in[j][i], for CPU_TURNED_ROWS j, and i below `n` rounded up to four. */
   void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
 
   /* These five are NULL at a level that leaves their jobs to the general functions. */
@@ -180,7 +198,7 @@ typedef struct {
   /* Makes this thread's streamed writes visible to others. */
   void (*drain)(void);
 
-  CpuResample *resample[CPU_N_TAP_SHAPES];
+  CpuResample *resample[CPU_N_TAP_SHAPES]; /* CPU_TAPS_WINDOWS may be NULL */
   /* NULL if there is no such stencil. */
   CpuStencil *(*find_stencil)(const char *name);
 

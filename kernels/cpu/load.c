@@ -1,24 +1,9 @@
 /* Stored samples to floats, with the vertical filter applied on the way. */
 #include "kernels/cpu/samples.h"
 
-CPU_INLINE void load(float *restrict out, const CpuRows *rows, const float *weights, int n,
-                     CpuSample sample, int pixel_stride) {
-  CpuLayout layout = rows->layout;
-  const uint8_t *restrict row = rows->first;
-  float weight = weights[0];
-  for (ptrdiff_t i = 0; i < n; i++)
-    out[i] = weight * get_sample(row, i * pixel_stride, sample, layout);
-  for (int k = 1; k < rows->count; k++) {
-    row += rows->stride;
-    weight = weights[k];
-    for (ptrdiff_t i = 0; i < n; i++)
-      out[i] = madd(weight, get_sample(row, i * pixel_stride, sample, layout), out[i]);
-  }
-}
-
 #define DEFINE_LOAD(name, sample)                                                                  \
   static void name(float *out, const CpuRows *rows, const float *weights, int n) {                 \
-    CPU_SPECIALISE(rows->layout.pixel_stride, load, out, rows, weights, n, sample);                \
+    CPU_SPECIALISE(rows->layout.pixel_stride, get_rows, out, rows, weights, n, sample);            \
   }
 DEFINE_LOAD(load_u8, CPU_U8)
 DEFINE_LOAD(load_u16, CPU_U16)

@@ -1,4 +1,12 @@
-portable_rows = files('load.c', 'pointwise.c', 'resample.c', 'stencils.c', 'store.c', 'reduce.c')
+portable_rows = files(
+  'load.c',
+  'narrow.c',
+  'pointwise.c',
+  'resample.c',
+  'stencils.c',
+  'store.c',
+  'reduce.c',
+)
 x86_rows = files(
   'x86/load.c',
   'x86/repack.c',
@@ -7,6 +15,7 @@ x86_rows = files(
   'x86/reduce.c',
   'x86/yuv.c',
 )
+wide_rows = files('avx512/load.c', 'avx512/resample.c', 'avx512/store.c', 'x86/yuv.c')
 
 # Nothing here may change a result: the rows round by adding a constant, and NaN has a meaning.
 row_args = cc.get_supported_arguments(
@@ -25,6 +34,7 @@ if host_machine.cpu_family() == 'x86_64'
     'avx2': [portable_rows, avx2_args],
     'avx512': [portable_rows, avx512_args],
     'x86': [x86_rows, avx2_args + cc.get_supported_arguments('-mno-avx512f')],
+    'x86_wide': [wide_rows, avx512_args],
   }
 endif
 

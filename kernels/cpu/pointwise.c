@@ -65,15 +65,15 @@ static void reverse(float *restrict out, const float *restrict in, int n) {
 }
 
 static void transpose(float *out, size_t pitch, const float *const *in, int n) {
-  const float *const rows[4] = {in[0], in[1], in[2], in[3]};
-  for (int i = 0; i < n; i += 4) {
-    Quad quads[4];
-    for (int j = 0; j < 4; j++)
-      quads[j] = *(const Quad *)(rows[j] + i);
-    quad_transpose(quads);
-    for (int j = 0; j < 4; j++)
-      *(Quad *)(out + (i + j) * pitch) = quads[j];
-  }
+  for (int i = 0; i < n; i += 4)
+    for (int first = 0; first < CPU_TURNED_ROWS; first += 4) {
+      Quad quads[4];
+      for (int j = 0; j < 4; j++)
+        quads[j] = *(const Quad *)(in[first + j] + i);
+      quad_transpose(quads);
+      for (int j = 0; j < 4; j++)
+        *(Quad *)(out + (i + j) * pitch + first) = quads[j];
+    }
 }
 
 CPU_INIT(pointwise) {

@@ -2,7 +2,7 @@
 #include "kernels/cpu/vector.h"
 
 CPU_INLINE Quad weights_at(const CpuTaps *taps, CpuTapShape shape, int output, int tap) {
-  return *(const Quad *)(taps->weights + cpu_weight_index(shape, taps->count, output, tap));
+  return *(const Quad *)(taps->weights + cpu_weight_index(shape, taps, output, tap));
 }
 
 CPU_INLINE Quad near_outputs(const float *const *from, const CpuTaps *taps, int output) {

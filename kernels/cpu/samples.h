@@ -85,3 +85,19 @@ CPU_INLINE void put_pixels(uint8_t *out, const float *const *in, int channels, C
                  values ? values[i] : (float)layout.mask);
   }
 }
+
+/* A CpuLoad that goes through the rows one by one. */
+CPU_INLINE void get_rows(float *restrict out, const CpuRows *rows, const float *weights, int n,
+                         CpuSample sample, int pixel_stride) {
+  CpuLayout layout = rows->layout;
+  const uint8_t *restrict row = rows->first;
+  float weight = weights[0];
+  for (ptrdiff_t i = 0; i < n; i++)
+    out[i] = weight * get_sample(row, i * pixel_stride, sample, layout);
+  for (int k = 1; k < rows->count; k++) {
+    row += rows->stride;
+    weight = weights[k];
+    for (ptrdiff_t i = 0; i < n; i++)
+      out[i] = madd(weight, get_sample(row, i * pixel_stride, sample, layout), out[i]);
+  }
+}

@@ -235,6 +235,50 @@ static void build_any(Case *t) {
   add_output(t, one_in(2) ? FUSION_F32 : one_in(3) ? FUSION_U16 : FUSION_U8);
 }
 
+/* Down the columns and along the rows, with weights that add up to 1 but are not symmetric. */
+static void add_blur(Case *t) {
+  static const FusionStencil convolve = {.name = "convolve", .is_linear = TRUE};
+  FusionNode *pad = add(t, FUSION_NODE_PAD, last(t));
+  const int sides[] = {pick(1, 9), pick(1, 9)};
+  pad->pad = (FusionPadNode){pick(0, FUSION_ZERO), pick(0, sides[1] - 1), pick(0, sides[0] - 1)};
+  pad->width += sides[1] - 1;
+  pad->height += sides[0] - 1;
+  for (int across = 0; across < 2; across++) {
+    const int n = sides[across];
+    FusionStencilNode *stencil =
+        &add_stencil(t, &convolve, across ? n : 1, across ? 1 : n, n)->stencil;
+    stencil->n_sets = 1;
+    for (int i = 0; i < n; i++)
+      ((float *)stencil->constants)[i] = (float)(2 * i + 1) / (float)(n * n);
+  }
+}
+
+/* A map with no clamp of the last node and, where there is room, of another map of it. */
+static void add_join(Case *t) {
+  FusionNode *first = last(t);
+  add_affine(t);
+  FusionNode *second = last(t);
+  second->affine.limit = 0;
+  if (first->channels + second->channels > FUSION_MAX_CHANNELS)
+    return;
+  FusionNode *node = add(t, FUSION_NODE_AFFINE, first);
+  node->inputs[node->n_inputs++] = second;
+  node->channels += second->channels;
+  for (int c = 0; c < node->channels; c++)
+    node->affine.matrix[c][c] = 1;
+}
+
+/* What a last resize may take into its own filter. */
+static void build_cascade(Case *t) {
+  static void (*const adders[])(Case *) = {add_join,     add_move,   add_resample,
+                                           add_resample, add_border, add_blur};
+  add_read(t);
+  for (int i = pick(1, 6); i > 0; i--)
+    adders[pick(0, G_N_ELEMENTS(adders) - 1)](t);
+  add_resample(t);
+  add_output(t, FUSION_F32);
+}
+
 /* The shape that has a fixed-point path: luma and doubled chroma, through a colour matrix. */
 static void build_yuv(Case *t) {
   FusionNode *luma = add(t, FUSION_NODE_READ, NULL), *chroma = add(t, FUSION_NODE_READ, NULL);
@@ -265,6 +309,18 @@ static void build_yuv(Case *t) {
                           pick(0, MIN(1, chroma->width - 1)), chroma->width - 1},
                          {pick(-2, 6) / 4.0, one_in(2) ? 0.5 : 1, 0, chroma->height - 1}};
 
+  if (one_in(2)) {
+    add_move(t);
+    doubled = last(t);
+    doubled->slots = luma->slots;
+    for (int s = 0; s < luma->slots; s++)
+      ((FusionShift *)doubled->move.shifts)[s] =
+          (FusionShift){s, doubled->move.shifts[0].x, doubled->move.shifts[0].y};
+    luma = add(t, FUSION_NODE_MOVE, luma);
+    luma->move = doubled->move;
+    luma->width = doubled->width;
+    luma->height = doubled->height;
+  }
   FusionNode *node = add(t, FUSION_NODE_AFFINE, luma);
   node->inputs[node->n_inputs++] = doubled;
   node->channels = pick(3, 4);
@@ -419,6 +475,7 @@ int main(int argc, char **argv) {
   init_with_fixed_seed(argc, argv);
   g_test_add_data_func("/any", build_any, test_graphs);
   g_test_add_data_func("/every-cut", build_any, test_graphs_with_every_cut);
+  g_test_add_data_func("/cascades", build_cascade, test_graphs);
   g_test_add_data_func("/yuv", build_yuv, test_graphs);
   g_test_add_data_func("/magnified", build_magnified, test_graphs);
   return g_test_run();

@@ -15,14 +15,16 @@ static void test_tables_leave_out_the_border(void) {
   FusionSampling samplings[G_N_ELEMENTS(covered)];
   for (gsize i = 0; i < G_N_ELEMENTS(covered); i++)
     samplings[i] = (FusionSampling){0, letterboxed(covered[i]), letterboxed(covered[i])};
-  FusionNode node = {FUSION_NODE_RESAMPLE, .width = SIDE, .height = SIDE};
+  FusionNode read = {FUSION_NODE_READ, .width = SIDE, .height = SIDE};
+  FusionNode node = {FUSION_NODE_RESAMPLE, .width = SIDE, .height = SIDE, .inputs = {&read}};
   for (node.slots = 1; node.slots <= (int)G_N_ELEMENTS(covered); node.slots++)
     for (FusionMethod method = 0; method <= FUSION_AREA; method++)
-      for (WeightUse use = WEIGHTS_DOWN; use <= WEIGHTS_ACROSS; use++) {
+      for (WeightUse use = WEIGHTS_DOWN; use <= WEIGHTS_IN_WINDOWS; use++) {
         node.resample = (FusionResampleNode){method, TRUE, FALSE, samplings};
         Arena arena = {0};
-        weight_cache_new(&node, use, &arena);
-        g_assert_cmpuint(arena.used, <, 4 << 20);
+        const Cascade cascade = cascade_of(&node);
+        weight_cache_new(&cascade, use, &arena);
+        g_assert_cmpuint(arena.used, <, 8 << 20);
       }
 }
 

@@ -157,7 +157,7 @@ static void check_pointwise(const CpuKernels *kernels, int n) {
 }
 
 static void check_resample(const CpuKernels *kernels, int n) {
-  CpuTapShape shape = pick(0, CPU_N_TAP_SHAPES - 1);
+  CpuTapShape shape = pick(CPU_TAPS_NEAR, CPU_TAPS_QUADS);
   int count = shape == CPU_TAPS_NEAR ? pick(1, 8) : shape == CPU_TAPS_PAIRS ? 2 : 4 * pick(1, 6);
   int outputs = (n + CPU_GROUP - 1) / CPU_GROUP * CPU_GROUP, origin = pick(0, 99);
   int32_t starts[ROOM] = {origin};
@@ -166,11 +166,12 @@ static void check_resample(const CpuKernels *kernels, int n) {
   FLOATS(in, starts[outputs - 1] - origin + count + CPU_SLACK, 0, 255);
   FLOATS(weights, outputs * count, -0.2, 0.4);
   FLOATS(out, n + CPU_SLACK, 0, 1);
-  kernels->resample[shape](out, in, origin, &(CpuTaps){starts, weights, count}, n);
+  const CpuTaps taps = {starts, weights, count};
+  kernels->resample[shape](out, in, origin, &taps, n);
   for (int i = 0; i < n; i++) {
     double sum = 0;
     for (int k = 0; k < count; k++)
-      sum += (double)weights[cpu_weight_index(shape, count, i, k)] * in[starts[i] - origin + k];
+      sum += (double)weights[cpu_weight_index(shape, &taps, i, k)] * in[starts[i] - origin + k];
     g_assert_cmpfloat_with_epsilon(out[i], sum, 1e-3);
   }
 }

@@ -1,4 +1,6 @@
 /* Floats to bytes and halves with AVX2 and F16C. */
+#include "kernels/cpu/x86/store.h"
+
 #include "kernels/cpu/samples.h"
 #include "kernels/cpu/x86/bytes.h"
 
@@ -60,8 +62,8 @@ CPU_INLINE int store_pixels(uint8_t *out, const float *const *in, int channels, 
   return (int)i;
 }
 
-static void store_u8(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
-                     int n) {
+void cpu_store_u8_avx2(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
+                       int n) {
   int done = 0;
   if (channels == layout->pixel_stride)
     done = CPU_SPECIALISE(channels, store_pixels, out, in, channels, n, false);
@@ -121,6 +123,6 @@ static void drain(void) {
 CPU_INIT(store) {
   kernels->stream = stream;
   kernels->drain = drain;
-  kernels->store[CPU_U8] = store_u8;
+  kernels->store[CPU_U8] = cpu_store_u8_avx2;
   kernels->store[CPU_F16] = store_f16;
 }

@@ -1,21 +1,18 @@
-/* YUV with halved chroma to 8-bit RGB with AVX2. The matrix is linear, so chroma's term of each
- * colour is found first, at chroma's width, and then interpolated and added to luma's term. */
-#include "kernels/cpu/x86/bytes.h"
+/* YUV with halved chroma to 8-bit RGB with AVX2 or AVX-512. The matrix is linear, so chroma's term
+ * of each colour is found first, at chroma's width, and then interpolated and added to luma's. */
+#include "kernels/cpu/x86/words.h"
 
 #include <string.h>
 
-enum { WORDS = 16, BLOCK = 32, PIECE = 4096, MARGIN = 32 };
+enum { BLOCK = 2 * WORDS, PIECE = 4096, MARGIN = 2 * WORDS };
+_Static_assert(WORDS <= CPU_YUV_LEAST_CHROMA, "a vector must fit in a row of chroma");
 
 typedef enum { PLANES, TRIPLES, ALPHA_LAST, ALPHA_FIRST } Target;
 
 /* Chroma's term of each colour for a piece of a row, from index MARGIN. */
 typedef struct {
-  _Alignas(32) int16_t colors[3][MARGIN + PIECE / 2 + MARGIN];
+  _Alignas(Ints) int16_t colors[3][MARGIN + PIECE / 2 + MARGIN];
 } ChromaTerms;
-
-CPU_INLINE __m256i words(int value) {
-  return _mm256_set1_epi16((short)value);
-}
 
 CPU_INLINE int clamp(int value, int low, int high) {
   return value < low ? low : value > high ? high : value;
@@ -23,19 +20,25 @@ CPU_INLINE int clamp(int value, int low, int high) {
 
 /* A shuffle of 16-bit lanes: lane i gets the sample that begins `first` bytes into places[i]. A
  * byte goes to the top of its lane. */
-CPU_INLINE __m256i picker(__m256i places, int first, CpuSample sample) {
-  places = _mm256_add_epi16(places, words(first));
+CPU_INLINE Ints picker(Ints places, int first, CpuSample sample) {
+  places = INTS(add_epi16)(places, words(first));
   if (sample == CPU_U8)
-    return _mm256_slli_epi16(places, 8) | words(0x80);
-  return places | _mm256_slli_epi16(_mm256_add_epi16(places, words(1)), 8);
+    return INTS(slli_epi16)(places, 8) | words(0x80);
+  return places | INTS(slli_epi16)(INTS(add_epi16)(places, words(1)), 8);
 }
 
-#define PLACES(...) _mm256_setr_epi16(__VA_ARGS__, __VA_ARGS__)
+#define PLACES(...) in_all_parts(_mm_setr_epi16(__VA_ARGS__))
+
+/* A sample of every four bytes, from two vectors. */
+CPU_INLINE Ints load_picked(const uint8_t *from, Ints pick) {
+  return join_low_halves(INTS(shuffle_epi8)(load_ints(from), pick),
+                         INTS(shuffle_epi8)(load_ints(from + sizeof(Ints)), pick));
+}
 
 /* How one channel's two rows become one, in 15 bits and negated: -128 fits in a byte, 128 not. */
 typedef struct {
   const uint8_t *lines[2];
-  __m256i pick, mask, shift, weights[2];
+  Ints pick, mask, shift, weights[2];
 } Blend;
 
 CPU_INLINE Blend blend_of(const CpuYuvRow *row, int channel, CpuSample sample, int pitch) {
@@ -44,7 +47,7 @@ CPU_INLINE Blend blend_of(const CpuYuvRow *row, int channel, CpuSample sample, i
   Blend blend = {{row->chroma[plane][0], row->chroma[plane][1]},
                  picker(PLACES(0, 4, 8, 12, 0, 4, 8, 12), offset, sample),
                  words((int)row->chroma_layout.mask),
-                 _mm256_set1_epi32(row->chroma_layout.shift)};
+                 INTS(set1_epi32)(row->chroma_layout.shift)};
   for (int k = 0; k < 2; k++) {
     int weight = -((k ? row->lower_weight : 8 - row->lower_weight) << (12 - row->bits));
     bool high_byte = pitch == 4 || offset == 1;
@@ -53,40 +56,38 @@ CPU_INLINE Blend blend_of(const CpuYuvRow *row, int channel, CpuSample sample, i
   return blend;
 }
 
-CPU_INLINE __m256i weigh(const Blend *blend, int k, ptrdiff_t at, CpuSample sample, int pitch) {
+CPU_INLINE Ints weigh(const Blend *blend, int k, ptrdiff_t at, CpuSample sample, int pitch) {
   const uint8_t *from = blend->lines[k] + at * pitch;
-  __m256i samples = pitch == 1 ? _mm256_cvtepu8_epi16(load_16(from)) : load_32(from);
-  if (pitch == 4)
-    samples = _mm256_permute4x64_epi64(
-        _mm256_blend_epi32(_mm256_shuffle_epi8(samples, blend->pick),
-                           _mm256_shuffle_epi8(load_32(from + 32), blend->pick), 0xcc),
-        _MM_SHUFFLE(3, 1, 2, 0));
+  Ints samples = pitch == 1   ? load_bytes_as_words(from)
+                 : pitch == 4 ? load_picked(from, blend->pick)
+                              : load_ints(from);
   if (sample == CPU_U8)
-    return _mm256_maddubs_epi16(samples, blend->weights[k]);
-  return _mm256_mullo_epi16(_mm256_srlv_epi32(samples, blend->shift) & blend->mask,
-                            blend->weights[k]);
+    return INTS(maddubs_epi16)(samples, blend->weights[k]);
+  return INTS(mullo_epi16)(INTS(srlv_epi32)(samples, blend->shift) & blend->mask,
+                           blend->weights[k]);
 }
 
 typedef struct {
   Blend blends[2];
-  __m256i outer[2], green[2], bias[3];
+  Ints outer[2], green[2], bias[3];
 } Mixer;
 
 CPU_INLINE void mix_samples(ChromaTerms *terms, const Mixer *mixer, ptrdiff_t base, ptrdiff_t at,
                             CpuSample sample, int pitch) {
-  __m256i chroma[2];
+  Ints chroma[2];
   for (int k = 0; k < 2; k++)
-    chroma[k] = _mm256_add_epi16(weigh(&mixer->blends[k], 0, at, sample, pitch),
-                                 weigh(&mixer->blends[k], 1, at, sample, pitch));
-  __m256i colors[3] = {_mm256_mulhrs_epi16(chroma[0], mixer->outer[0]),
-                       _mm256_add_epi16(_mm256_mulhrs_epi16(chroma[0], mixer->green[0]),
-                                        _mm256_mulhrs_epi16(chroma[1], mixer->green[1])),
-                       _mm256_mulhrs_epi16(chroma[1], mixer->outer[1])};
+    chroma[k] = INTS(add_epi16)(weigh(&mixer->blends[k], 0, at, sample, pitch),
+                                weigh(&mixer->blends[k], 1, at, sample, pitch));
+  Ints colors[3] = {INTS(mulhrs_epi16)(chroma[0], mixer->outer[0]),
+                    INTS(add_epi16)(INTS(mulhrs_epi16)(chroma[0], mixer->green[0]),
+                                    INTS(mulhrs_epi16)(chroma[1], mixer->green[1])),
+                    INTS(mulhrs_epi16)(chroma[1], mixer->outer[1])};
   for (int c = 0; c < 3; c++)
-    store_32(terms->colors[c] + (at - base), _mm256_add_epi16(colors[c], mixer->bias[c]));
+    store_ints(terms->colors[c] + (at - base), INTS(add_epi16)(colors[c], mixer->bias[c]));
 }
 
-/* Samples `begin` to `end` - 1 and up to 15 around them; sample `base` goes to index 0. */
+/* Samples `begin` to `end` - 1 and less than a vector around them; sample `base` goes to index 0.
+ */
 CPU_INLINE void find_terms(ChromaTerms *terms, const CpuYuvRow *row, ptrdiff_t base, int begin,
                            int end, CpuSample sample, int pitch) {
   Mixer mixer;
@@ -140,7 +141,7 @@ typedef struct {
 /* A block's even and odd pixels are computed apart, as two sets. Where chroma is cosited, set 0 is
  * the one that lies on its samples. */
 typedef struct {
-  __m256i pick[2], mask, to_top, factors[2], weights[2], order;
+  Ints pick[2], mask, to_top, factors[2], weights[2], order;
   const int16_t *near[2], *far[2];
 } Sets;
 
@@ -151,8 +152,8 @@ CPU_INLINE Sets sets_of(const CpuYuvRow *row, const Blocks *blocks, bool wide, b
   Sets sets;
   sets.mask = words(bytes ? 0xff00 : (int)row->luma_layout.mask << shift);
   sets.to_top = words(bytes ? 1 : 1 << (16 - row->bits - shift));
-  sets.order = BOTH_HALVES(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15) ^
-               _mm256_set1_epi8(odd_first ? 8 : 0);
+  sets.order = in_all_parts(_mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15)) ^
+               INTS(set1_epi8)(odd_first ? 8 : 0);
   for (int set = 0; set < 2; set++) {
     int parity = set ^ odd_first, quarters = blocks->phase + 2 * parity;
     sets.pick[set] =
@@ -166,68 +167,63 @@ CPU_INLINE Sets sets_of(const CpuYuvRow *row, const Blocks *blocks, bool wide, b
   return sets;
 }
 
-CPU_INLINE __m256i luma_of(const Sets *sets, const uint8_t *from, int set, bool wide) {
-  __m256i codes;
-  if (wide) {
-    codes = _mm256_blend_epi32(
-        _mm256_shuffle_epi8(load_halves(from, from + 32), sets->pick[set]),
-        _mm256_shuffle_epi8(load_halves(from + 16, from + 48), sets->pick[set]), 0xcc);
-    codes = _mm256_mullo_epi16(codes & sets->mask, sets->to_top);
-  } else {
-    codes = _mm256_shuffle_epi8(load_32(from), sets->pick[set]);
-  }
-  return _mm256_mulhi_epu16(codes, sets->factors[set]);
+CPU_INLINE Ints luma_of(const Sets *sets, const uint8_t *from, int set, bool wide) {
+  Ints codes =
+      wide ? INTS(mullo_epi16)(load_picked(from, sets->pick[set]) & sets->mask, sets->to_top)
+           : INTS(shuffle_epi8)(load_ints(from), sets->pick[set]);
+  return INTS(mulhi_epu16)(codes, sets->factors[set]);
 }
 
 /* One colour of a block, as bytes in order. */
-CPU_INLINE __m256i color_of(const Sets *sets, const __m256i *luma, ptrdiff_t at, bool cosited) {
-  __m256i codes[2];
+CPU_INLINE Ints color_of(const Sets *sets, const Ints *luma, ptrdiff_t at, bool cosited) {
+  Ints codes[2];
   if (cosited) {
     /* Between two samples everything is doubled, rather than their sum halved. */
-    __m256i near = load_32(sets->near[0] + at);
-    __m256i sum = _mm256_add_epi16(near, load_32(sets->far[0] + at));
-    codes[0] = _mm256_srai_epi16(_mm256_add_epi16(near, luma[0]), CPU_YUV_FRACTION);
-    codes[1] = _mm256_srai_epi16(_mm256_adds_epi16(sum, luma[1]), CPU_YUV_FRACTION + 1);
+    Ints near = load_ints(sets->near[0] + at);
+    Ints sum = INTS(add_epi16)(near, load_ints(sets->far[0] + at));
+    codes[0] = INTS(srai_epi16)(INTS(add_epi16)(near, luma[0]), CPU_YUV_FRACTION);
+    codes[1] = INTS(srai_epi16)(INTS(adds_epi16)(sum, luma[1]), CPU_YUV_FRACTION + 1);
   } else {
     for (int set = 0; set < 2; set++) {
-      __m256i near = load_32(sets->near[set] + at);
-      __m256i rise = _mm256_sub_epi16(load_32(sets->far[set] + at), near);
-      __m256i term = _mm256_add_epi16(near, _mm256_mulhrs_epi16(rise, sets->weights[set]));
-      codes[set] = _mm256_srai_epi16(_mm256_add_epi16(term, luma[set]), CPU_YUV_FRACTION);
+      Ints near = load_ints(sets->near[set] + at);
+      Ints rise = INTS(sub_epi16)(load_ints(sets->far[set] + at), near);
+      Ints term = INTS(add_epi16)(near, INTS(mulhrs_epi16)(rise, sets->weights[set]));
+      codes[set] = INTS(srai_epi16)(INTS(add_epi16)(term, luma[set]), CPU_YUV_FRACTION);
     }
   }
-  return _mm256_shuffle_epi8(_mm256_packus_epi16(codes[0], codes[1]), sets->order);
+  return INTS(shuffle_epi8)(INTS(packus_epi16)(codes[0], codes[1]), sets->order);
 }
 
-CPU_INLINE void store_block(const Blocks *blocks, ptrdiff_t x, const __m256i *colors,
-                            Target target) {
+CPU_INLINE void store_block(const Blocks *blocks, ptrdiff_t x, const Ints *colors, Target target) {
   if (target == PLANES) {
     for (int c = 0; c < 3; c++)
-      store_32(blocks->out[c] + x, colors[c]);
+      store_ints(blocks->out[c] + x, colors[c]);
     return;
   }
-  __m256i all[5] = {words(-1), colors[0], colors[1], colors[2], words(-1)}, pixels[4];
-  const __m256i *bytes = all + (target != ALPHA_FIRST);
+  Ints all[5] = {words(-1), deal_to_parts(colors[0]), deal_to_parts(colors[1]),
+                 deal_to_parts(colors[2]), words(-1)},
+       pixels[4];
+  const Ints *bytes = all + (target != ALPHA_FIRST);
   for (int k = 0; k < 4; k += 2) {
-    __m256i front =
-        k ? _mm256_unpackhi_epi8(bytes[0], bytes[1]) : _mm256_unpacklo_epi8(bytes[0], bytes[1]);
-    __m256i back =
-        k ? _mm256_unpackhi_epi8(bytes[2], bytes[3]) : _mm256_unpacklo_epi8(bytes[2], bytes[3]);
-    __m256i low = _mm256_unpacklo_epi16(front, back), high = _mm256_unpackhi_epi16(front, back);
-    pixels[k / 2] = _mm256_permute2x128_si256(low, high, 0x20);
-    pixels[k / 2 + 2] = _mm256_permute2x128_si256(low, high, 0x31);
+    Ints front =
+        k ? INTS(unpackhi_epi8)(bytes[0], bytes[1]) : INTS(unpacklo_epi8)(bytes[0], bytes[1]);
+    Ints back =
+        k ? INTS(unpackhi_epi8)(bytes[2], bytes[3]) : INTS(unpacklo_epi8)(bytes[2], bytes[3]);
+    pixels[k] = INTS(unpacklo_epi16)(front, back);
+    pixels[k + 1] = INTS(unpackhi_epi16)(front, back);
   }
   ptrdiff_t pixel_stride = target == TRIPLES ? 3 : 4;
   uint8_t *out = blocks->out[0] + pixel_stride * x;
   if (target != TRIPLES && blocks->streams) {
     for (int k = 0; k < 4; k++)
-      _mm256_stream_si256((__m256i *)out + k, pixels[k]);
+      WHOLE(stream)((Ints *)out + k, pixels[k]);
     return;
   }
-  __builtin_prefetch(out + AHEAD);
-  __builtin_prefetch(out + AHEAD + CPU_CACHE_LINE);
+  for (int line = 0; line < 4 * BLOCK; line += CPU_CACHE_LINE)
+    __builtin_prefetch(out + AHEAD + line);
   for (ptrdiff_t k = 0; k < 4; k++)
-    (target == TRIPLES ? store_triples : store_32)(out + 8 * pixel_stride * k, pixels[k]);
+    (target == TRIPLES ? store_ints_as_triples : store_ints)(out + BLOCK / 4 * pixel_stride * k,
+                                                             pixels[k]);
 }
 
 CPU_INLINE void run_blocks(const CpuYuvRow *row, Blocks blocks, Target target, bool wide,
@@ -238,8 +234,8 @@ CPU_INLINE void run_blocks(const CpuYuvRow *row, Blocks blocks, Target target, b
     const uint8_t *from = blocks.luma + at * (wide ? 4 : 2);
     __builtin_prefetch(from + AHEAD);
     __builtin_prefetch(blocks.next_chroma + at * (wide ? 4 : 2));
-    __m256i luma[2] = {luma_of(&sets, from, 0, wide), luma_of(&sets, from, 1, wide)};
-    __m256i colors[3];
+    Ints luma[2] = {luma_of(&sets, from, 0, wide), luma_of(&sets, from, 1, wide)};
+    Ints colors[3];
     for (int c = 0; c < 3; c++)
       colors[c] = color_of(&sets, luma, at + c * color_pitch, cosited);
     store_block(&blocks, 2 * at, colors, target);

@@ -1,0 +1,71 @@
+#include "fusion/cpu/narrow-cuts.h"
+
+#include "fusion/node.h"
+
+#include <math.h>
+
+/* Smaller cuts stay in a second-level cache as floats. */
+#define LEAST_BYTES (512 << 10)
+/* In codes, or in 255ths of a float channel's range. With the sixteenth that gathering may take, it
+ * stays below the bound of the bias. */
+#define ALLOWANCE (1.0 / 32)
+
+/* A power of two, so that whole codes stay exact. */
+static double steps_for(const FusionNode *node) {
+  double high = 0;
+  for (int c = 0; c < node->channels; c++) {
+    if (!(node->low[c] >= 0 && node->high[c] <= G_MAXUINT16))
+      return 0;
+    high = fmax(high, node->high[c]);
+  }
+  return high >= 1 ? exp2(floor(log2(G_MAXUINT16 / high))) : 0;
+}
+
+gboolean cut_may_be_narrow(const FusionNode *node) {
+  return fusion_cut_size(node) >= LEAST_BYTES && steps_for(node) > 0;
+}
+
+static gboolean stays_within_bounds(const FusionOutput *output, const FusionErrors *errors) {
+  const FusionNode *node = output->node;
+  for (int c = 0; c < node->channels; c++) {
+    const double range = node->high[c] - node->low[c];
+    const double code = output->packing.bits ? 1 : isfinite(range) ? range / 255 : 0;
+    if (!(errors[node->id].of[c] <= ALLOWANCE * code))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* A ROUND node must agree with an output, which may be computed without the cut. */
+static gboolean is_precise_enough(const FusionGraph *graph, const gboolean *is_cut) {
+  g_autofree FusionErrors *errors = g_new0(FusionErrors, graph->n_nodes);
+  for (int n = 0; n < graph->n_nodes; n++) {
+    const FusionNode *node = graph->nodes[n];
+    const double own = is_cut[n] && cut_may_be_narrow(node) ? 0.5 / steps_for(node) : 0;
+    for (int c = 0; c < node->channels; c++) {
+      if (node->type == FUSION_NODE_ROUND && errors[node->inputs[0]->id].of[c] > 0)
+        return FALSE;
+      errors[n].of[c] = own + fusion_node_classes[node->type].error(node, c, errors);
+    }
+  }
+  for (int p = 0; p < graph->n_passes; p++)
+    for (int i = 0; i < graph->passes[p].n_outputs; i++)
+      if (!stays_within_bounds(graph->passes[p].outputs[i], errors))
+        return FALSE;
+  return TRUE;
+}
+
+void narrow_cuts(const FusionGraph *graph, const FusionCuts *cuts, StoredCut *stored) {
+  if (!cuts->reason || !is_precise_enough(graph, cuts->is_cut))
+    return;
+  for (const FusionScheduledPass *pass = cuts->passes; pass->stores; pass++) {
+    StoredCut *cut = &stored[pass->stores->id];
+    if (!cut_may_be_narrow(pass->stores))
+      continue;
+    cut->steps = (float)steps_for(pass->stores);
+    for (int c = 0; c < pass->stores->channels; c++) {
+      cut->image.stride[c] /= 2;
+      cut->image.slot_stride[c] /= 2;
+    }
+  }
+}

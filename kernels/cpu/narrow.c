@@ -1,0 +1,49 @@
+/* Floats to 16-bit fixed point and back, for pictures that are kept between passes. */
+#include "kernels/cpu/samples.h"
+
+enum { MOST_VECTORS = 4 };
+
+CPU_INLINE Vec widen(const uint8_t *from) {
+#if LANES == 16
+  return _mm512_cvtepi32_ps(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i_u *)from)));
+#elif LANES == 8
+  return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)from)));
+#else
+  typedef uint16_t Words __attribute__((vector_size(LANES * 2), aligned(2)));
+  return __builtin_convertvector(__builtin_convertvector(*(const Words *)from, VecMask), Vec);
+#endif
+}
+
+CPU_INLINE void load_vectors(float *out, const uint8_t *from, const CpuRows *rows,
+                             const float *weights, float unit, int vectors) {
+  Vec sums[MOST_VECTORS] = {{0}};
+  for (int k = 0; k < rows->count; k++, from += rows->stride) {
+    for (int i = 0; i < vectors * LANES * 2; i += CPU_CACHE_LINE)
+      __builtin_prefetch(from + rows->ahead + i);
+    for (ptrdiff_t v = 0; v < vectors; v++)
+      sums[v] = vec_madd(vec_all(weights[k]), widen(from + v * LANES * 2), sums[v]);
+  }
+  for (ptrdiff_t v = 0; v < vectors; v++)
+    vec_store(out + v * LANES, sums[v] * unit);
+}
+
+static void load_narrow(float *out, const CpuRows *from, const float *weights, float steps, int n) {
+  const CpuRows rows = *from;
+  const float unit = 1 / steps;
+  const ptrdiff_t each = (ptrdiff_t)MOST_VECTORS * LANES;
+  ptrdiff_t i = 0;
+  for (; i + each < n; i += each)
+    load_vectors(out + i, rows.first + 2 * i, &rows, weights, unit, MOST_VECTORS);
+  CPU_SPECIALISE((n - i + LANES - 1) / LANES, load_vectors, out + i, rows.first + 2 * i, &rows,
+                 weights, unit);
+}
+
+static void store_narrow(uint16_t *restrict out, const float *restrict in, float steps, int n) {
+  for (ptrdiff_t i = 0; i < n; i++)
+    out[i] = (uint16_t)float_to_code(in[i] * steps, UINT16_MAX);
+}
+
+CPU_INIT(narrow) {
+  kernels->load_narrow = load_narrow;
+  kernels->store_narrow = store_narrow;
+}
