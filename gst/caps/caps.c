@@ -240,3 +240,14 @@ GstCaps *fused_caps_narrow(GstCaps *caps, GstCaps *bounds) {
   gst_caps_unref(caps);
   return narrowed;
 }
+
+void fused_structure_change_slots(GstStructure *structure, int from, int to) {
+  int height = 0;
+  gst_structure_get_int(structure, "height", &height);
+  gst_structure_remove_fields(structure, "height", FUSED_BATCH_FIELD, NULL);
+  if (fused_structure_is_tensor(structure))
+    fused_tensor_set_slots(structure, to);
+  else if (height >= from && height / from <= FUSION_MAX_SIDE)
+    gst_structure_set(structure, "height", G_TYPE_INT, height / from * to, FUSED_BATCH_FIELD,
+                      G_TYPE_INT, to, NULL);
+}

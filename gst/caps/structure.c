@@ -6,17 +6,6 @@ void fused_structure_set_size(GstStructure *structure, int width, int height, in
                     FUSED_BATCH_FIELD, G_TYPE_INT, slots, NULL);
 }
 
-void fused_structure_change_slots(GstStructure *structure, int from, int to) {
-  int height = 0;
-  gst_structure_get_int(structure, "height", &height);
-  gst_structure_remove_fields(structure, "height", FUSED_BATCH_FIELD, NULL);
-  if (fused_structure_is_tensor(structure))
-    fused_tensor_set_slots(structure, to);
-  else if (height >= from && height / from <= FUSION_MAX_SIDE)
-    gst_structure_set(structure, "height", G_TYPE_INT, height / from * to, FUSED_BATCH_FIELD,
-                      G_TYPE_INT, to, NULL);
-}
-
 gboolean fused_structure_prefer_string(GstStructure *structure, const char *field,
                                        const char *value) {
   const GValue *allowed = gst_structure_get_value(structure, field);
