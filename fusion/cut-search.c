@@ -8,6 +8,7 @@ enum { MOST_NODES_A_PASS = 64, MOST_SWEEPS = 3 };
 
 /* Cuts must promise this much, since prices are rough and one launch is the rule. */
 #define WORTHWHILE 0.75
+#define CLEARLY_LESS 0.95
 
 /* A place is a node's id, or the number of nodes plus the index of one of the graph's passes. */
 typedef struct Link Link;
@@ -194,13 +195,50 @@ static FusionPrice price_all(Search *search) {
   return total;
 }
 
-/* From the outputs backwards, so that a small crop at the end is known to all before it. */
-static gboolean sweep(Search *search) {
+static gboolean sweep(Search *search, gboolean backwards) {
+  const int n_nodes = search->graph->n_nodes;
   gboolean has_changed = FALSE;
-  for (int n = search->graph->n_nodes - 1; n >= 0; n--)
+  for (int i = 0; i < n_nodes; i++) {
+    const int n = backwards ? n_nodes - 1 - i : i;
     if (search->places[n].may_cut)
       has_changed |= reconsider(search, n);
+  }
   return has_changed;
+}
+
+static gboolean has_cut(const Search *search) {
+  for (int n = 0; n < search->graph->n_nodes; n++)
+    if (search->is_cut[n])
+      return TRUE;
+  return FALSE;
+}
+
+static void cut_all(Search *search) {
+  for (int n = 0; n < search->graph->n_nodes; n++)
+    search->is_cut[n] = search->places[n].may_cut;
+}
+
+static FusionPrice settle(Search *search, gboolean backwards) {
+  cut_all(search);
+  price_all(search);
+  for (int i = 0; i < MOST_SWEEPS && sweep(search, backwards); i++)
+    continue;
+  return price_all(search);
+}
+
+/* Backwards, a small crop at the end is known to all before it. But that leaves the earliest of
+ * several cuts that would do, which before reductions is the largest. */
+static FusionPrice settle_either_way(Search *search) {
+  const gsize size = search->graph->n_nodes * sizeof *search->is_cut;
+  const FusionPrice backwards = settle(search, TRUE);
+  if (!has_cut(search))
+    return backwards;
+  g_autofree gboolean *first = g_memdup2(search->is_cut, size);
+  const FusionPrice forwards = settle(search, FALSE);
+  if (!forwards.obstacle && amount(forwards) < CLEARLY_LESS * amount(backwards))
+    return forwards;
+  memcpy(search->is_cut, first, size);
+  return backwards;
 }
 
 /* NULL if one pass is better. */
@@ -216,27 +254,18 @@ static const char *reason_to_split(FusionPrice fused, FusionPrice split) {
              : FUSION_SPLIT_FOR_CODE;
 }
 
-static gboolean has_cut(const Search *search) {
-  for (int n = 0; n < search->graph->n_nodes; n++)
-    if (search->is_cut[n])
-      return TRUE;
-  return FALSE;
-}
-
 static const char *choose(Search *search) {
   const int n_nodes = search->graph->n_nodes;
   const char *forced = g_getenv("GST_FUSED_CUTS");
   const FusionPrice fused = price_all(search);
   if (g_strcmp0(forced, "none") == 0)
     return NULL;
-  for (int n = 0; n < n_nodes; n++)
-    search->is_cut[n] = search->places[n].may_cut;
-  if (g_strcmp0(forced, "all") == 0)
+  if (g_strcmp0(forced, "all") == 0) {
+    cut_all(search);
     return "Split, because GST_FUSED_CUTS is \"all\"";
-  price_all(search);
-  for (int i = 0; i < MOST_SWEEPS && sweep(search); i++)
-    continue;
-  const char *reason = has_cut(search) ? reason_to_split(fused, price_all(search)) : NULL;
+  }
+  const FusionPrice split = settle_either_way(search);
+  const char *reason = has_cut(search) ? reason_to_split(fused, split) : NULL;
   if (!reason)
     memset(search->is_cut, 0, n_nodes * sizeof *search->is_cut);
   return reason;
