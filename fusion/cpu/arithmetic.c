@@ -1,25 +1,26 @@
 /* The row nodes that stay in place: reading, affine maps, rounding and stencils. */
 #include "fusion/cpu/row-node.h"
 
-static void load_cut(const RowNode *self, Row *row, int width, int slot, RowSum sum) {
+static void load_cut(const RowNode *self, Row *row, int width, int slot, const RowSum *sum) {
   const CpuKernels *kernels = self->context->kernels;
   const StoredCut *cut = self->stored;
   for (int c = 0; c < self->channels; c++) {
     float *out = row_at(row, c, self->span.x0);
-    const CpuRows rows = {.first = cut_address(cut, c, slot, self->span.x0, sum.y),
+    const CpuRows rows = {.first = cut_address(cut, c, slot, self->span.x0, sum->y),
                           .stride = cut->image.stride[c],
-                          .count = sum.count,
+                          .count = sum->count,
                           .readable = width - self->span.x0,
                           .layout.pixel_stride = 1,
-                          .ahead = (ptrdiff_t)cut->image.stride[c] * sum.advance};
+                          .ahead = (ptrdiff_t)cut->image.stride[c] * sum->advance};
     if (cut->steps != 0)
-      kernels->load_narrow(out, &rows, sum.weights, cut->steps, span_length(self->span));
+      kernels->load_narrow(out, &rows, sum->weights, cut->steps, span_length(self->span));
     else
-      kernels->load[CPU_F32](out, &rows, sum.weights, span_length(self->span));
+      kernels->load[CPU_F32](out, &rows, sum->weights, span_length(self->span));
   }
 }
 
-void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int slot, RowSum sum) {
+void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int slot,
+                   const RowSum *sum) {
   if (self->stored) {
     load_cut(self, row, from->width, slot, sum);
     return;
@@ -30,14 +31,14 @@ void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int sl
   for (int c = 0; c < self->channels; c++) {
     gsize stride = source->stride[packing->components[c].plane];
     CpuRows rows = {.first = packing_address(packing, c, source, slot, read->left + self->span.x0,
-                                             read->top + sum.y),
+                                             read->top + sum->y),
                     .stride = stride,
-                    .count = sum.count,
+                    .count = sum->count,
                     .readable = from->width - self->span.x0,
                     .layout = packing_layout(packing, c),
-                    .ahead = (ptrdiff_t)stride * sum.advance};
+                    .ahead = (ptrdiff_t)stride * sum->advance};
     self->context->kernels->load[packing_sample(packing)](row_at(row, c, self->span.x0), &rows,
-                                                          sum.weights, span_length(self->span));
+                                                          sum->weights, span_length(self->span));
   }
 }
 
@@ -45,21 +46,19 @@ static void read_fill(RowNode *self, Row *row, int y) {
   static const float whole = 1;
   row_node_load(
       self, row, self->node, self->slot,
-      (RowSum){.y = y, .count = 1, .advance = row_node_lookahead(self, row, y), .weights = &whole});
+      &(RowSum){
+          .y = y, .count = 1, .advance = row_node_lookahead(self, row, y), .weights = &whole});
 }
 
 const RowNodeClass read_row_class = {.fill = read_fill};
 
-static void bind_in_place(RowNode *self) {
-  for (int i = 0; i < self->n_inputs; i++)
-    row_node_demand(self->inputs[i], self->slot, self->span);
-}
-
 static void affine_reserve(RowNode *self, Arena *arena) {
   const FusionAffineNode *affine = &self->node->affine;
+  const RowNode *owners[FUSION_MAX_CHANNELS] = {NULL};
   int n_columns = 0;
   for (int i = 0; i < self->n_inputs; i++)
-    n_columns += self->inputs[i]->channels;
+    for (int c = 0; c < self->inputs[i]->channels; c++)
+      owners[n_columns++] = self->inputs[i];
   for (int c = 0; c < self->channels; c++) {
     CpuMix *mix = &self->affine.mixes[c];
     *mix = (CpuMix){.in = self->affine.terms[c],
@@ -75,10 +74,13 @@ static void affine_reserve(RowNode *self, Arena *arena) {
     /* Adding -0 changes nothing, not even a zero's sign. */
     if (mix->count > 0 && mix->bias == 0)
       mix->bias = -0.0F;
+    self->affine.borrows[c] = mix->count == 1 && mix->factors[0] == 1 && mix->bias == 0 &&
+                              mix->limit == 0 &&
+                              row_node_may_borrow(self, owners[self->affine.columns[c][0]]);
   }
 }
 
-static void affine_channel(RowNode *self, Row *row, int channel, const float *const *in) {
+static void affine_channel(RowNode *self, Row *row, int channel, float *const *in) {
   const CpuMix *mix = &self->affine.mixes[channel];
   for (int k = 0; k < mix->count; k++)
     self->affine.terms[channel][k] = in[self->affine.columns[channel][k]];
@@ -88,7 +90,7 @@ static void affine_channel(RowNode *self, Row *row, int channel, const float *co
 
 static void affine_fill(RowNode *self, Row *row, int y) {
   Row *held[FUSION_MAX_INPUTS];
-  const float *in[FUSION_MAX_CHANNELS] = {NULL};
+  float *in[FUSION_MAX_CHANNELS] = {NULL};
   int n_held = self->n_inputs, n_in = 0;
   gboolean blank = TRUE;
   for (int i = 0; i < n_held; i++) {
@@ -97,8 +99,10 @@ static void affine_fill(RowNode *self, Row *row, int y) {
     for (int c = 0; c < self->inputs[i]->channels && n_in < FUSION_MAX_CHANNELS; c++)
       in[n_in++] = row_at(held[i], c, self->span.x0);
   }
-  if (!blank || !row->blank)
-    for (int c = 0; c < self->channels; c++)
+  for (int c = 0; c < self->channels; c++)
+    if (self->affine.borrows[c])
+      row->channels[c] = in[self->affine.columns[c][0]];
+    else if (!blank || !row->blank)
       affine_channel(self, row, c, in);
   row->blank = blank;
   for (int i = 0; i < n_held; i++)
@@ -106,7 +110,7 @@ static void affine_fill(RowNode *self, Row *row, int y) {
 }
 
 const RowNodeClass affine_row_class = {
-    .reserve = affine_reserve, .bind = bind_in_place, .fill = affine_fill};
+    .reserve = affine_reserve, .bind = row_node_bind_in_place, .fill = affine_fill};
 
 static void round_fill(RowNode *self, Row *row, int y) {
   Row *in = row_node_pull(self->inputs[0], y);
@@ -116,7 +120,7 @@ static void round_fill(RowNode *self, Row *row, int y) {
   row_release(in);
 }
 
-const RowNodeClass round_row_class = {.bind = bind_in_place, .fill = round_fill};
+const RowNodeClass round_row_class = {.bind = row_node_bind_in_place, .fill = round_fill};
 
 /* The rows by which an input's window lies within the padded picture's. */
 static int inset(const FusionNode *node) {

@@ -1,4 +1,4 @@
-/* The row nodes that only move samples: shifts, flips, padding, borders and transposes. */
+/* The row nodes that only move samples: shifts, flips, padding and borders. */
 #include "fusion/cpu/edges.h"
 #include "fusion/cpu/row-node.h"
 
@@ -47,6 +47,7 @@ static void remap_fill(RowNode *self, Row *row, int y) {
   Remap remap = remap_of(self);
   Span span = self->span, inside = line_inside(&remap.x, span);
   int from_y = line_source(&remap.y, y), n = span_length(inside);
+  row_use_own_room(row, self->channels);
   if (from_y < 0 || (n == 0 && remap.x.edge == FUSION_ZERO)) {
     for (int c = 0; c < self->channels; c++)
       kernels->fill(row_at(row, c, span.x0), 0, span_length(span));
@@ -57,9 +58,13 @@ static void remap_fill(RowNode *self, Row *row, int y) {
     row_node_pull_in_order(self->inputs[0], y ? remap.y.size - self->usage.rows : 0,
                            self->usage.rows);
   Row *in = row_node_pull(self->inputs[0], from_y);
+  const gboolean borrows =
+      n == span_length(span) && remap.x.direction > 0 && row_node_may_borrow(self, self->inputs[0]);
   for (int c = 0; c < self->channels; c++) {
     float *out = row_at(row, c, inside.x0);
-    if (n > 0 && remap.x.direction > 0)
+    if (borrows)
+      row->channels[c] = row_at(in, c, line_source(&remap.x, span.x0));
+    else if (n > 0 && remap.x.direction > 0)
       memcpy(out, row_at(in, c, line_source(&remap.x, inside.x0)), n * sizeof(float));
     else if (n > 0)
       kernels->reverse(out, row_at(in, c, line_source(&remap.x, inside.x1 - 1)), n);
@@ -87,6 +92,9 @@ static void border_fill(RowNode *self, Row *row, int y) {
   const FusionBox *box = &border->boxes[self->slot];
   Span inside = border_inside(self);
   gboolean blank = y < box->y0 || y >= box->y1 || span_length(inside) <= 0;
+  const gboolean borrows =
+      span_length(inside) == span_length(self->span) && row_node_may_borrow(self, self->inputs[0]);
+  row_use_own_room(row, self->channels);
   /* The margins of a row that was used before already have the colour. */
   if (row->fresh || (blank && !row->blank))
     for (int c = 0; c < self->channels; c++)
@@ -97,53 +105,12 @@ static void border_fill(RowNode *self, Row *row, int y) {
     return;
   Row *in = row_node_pull(self->inputs[0], y);
   for (int c = 0; c < self->channels; c++)
-    memcpy(row_at(row, c, inside.x0), row_at(in, c, inside.x0),
-           span_length(inside) * sizeof(float));
+    if (borrows)
+      row->channels[c] = row_at(in, c, inside.x0);
+    else
+      memcpy(row_at(row, c, inside.x0), row_at(in, c, inside.x0),
+             span_length(inside) * sizeof(float));
   row_release(in);
 }
 
 const RowNodeClass border_row_class = {.bind = border_bind, .fill = border_fill};
-
-static void transpose_reserve(RowNode *self, Arena *arena) {
-  gsize lines = (gsize)TRANSPOSE_BLOCK * self->channels;
-  self->transpose.block = arena_take(arena, lines * ring_pitch(self->width) * sizeof(float));
-}
-
-static void transpose_bind(RowNode *self) {
-  self->transpose.first = -1;
-}
-
-/* The row nodes under a transpose are its own, and are bound anew to each block of columns. */
-static void transpose_block(RowNode *self, int first, gsize pitch) {
-  RowNode *input = self->inputs[0];
-  Span columns = {first, MIN(first + TRANSPOSE_BLOCK, input->width)};
-  row_nodes_clear(input);
-  row_node_demand(input, self->slot, columns);
-  row_nodes_bind(input);
-  for (int x = self->span.x0; x < self->span.x1; x += TRANSPOSE_ROWS) {
-    Row *held[TRANSPOSE_ROWS];
-    for (int k = 0; k < TRANSPOSE_ROWS; k++)
-      held[k] = row_node_pull(input, MIN(x + k, self->span.x1 - 1));
-    for (int c = 0; c < self->channels; c++) {
-      const float *lines[TRANSPOSE_ROWS];
-      for (int k = 0; k < TRANSPOSE_ROWS; k++)
-        lines[k] = row_at(held[k], c, first);
-      self->context->kernels->transpose(self->transpose.block + c * pitch + (x - self->span.x0),
-                                        pitch * self->channels, lines, span_length(columns));
-    }
-    for (int k = 0; k < TRANSPOSE_ROWS; k++)
-      row_release(held[k]);
-  }
-  self->transpose.first = first;
-}
-
-static void transpose_fill(RowNode *self, Row *row, int y) {
-  int line = y % TRANSPOSE_BLOCK;
-  gsize floats = (gsize)row->pitch * self->channels;
-  if (self->transpose.first != y - line)
-    transpose_block(self, y - line, row->pitch);
-  memcpy(row->data, self->transpose.block + line * floats, floats * sizeof(float));
-}
-
-const RowNodeClass transpose_row_class = {
-    .reserve = transpose_reserve, .bind = transpose_bind, .fill = transpose_fill};

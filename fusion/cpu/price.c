@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "fusion/cpu/color-map.h"
 #include "fusion/cpu/weight-cache.h"
 #include "fusion/weights.h"
 
@@ -19,16 +20,17 @@
 #define WINDOW_TAP 0.025
 #define LOAD 0.025
 #define LOAD_TAP 0.08
-#define LOAD_CUT_TAP 0.06
+#define WIDE_LOAD_TAP 0.045
 #define GATHER 0.3
-#define TURN 0.3
+#define TURN 0.2
 #define STORE_CODE 0.04
 #define STORE_FLOAT 0.085
 #define DIRECT 0.08
 #define REDUCE 0.08
 /* For a byte of a cut that is too large to stay in cache: */
 #define CUT_BYTE 0.08
-#define CACHED_BYTES (2 << 20)
+#define CACHED_BYTES (1 << 20)
+#define CACHED_BYTE 0.01
 
 static void ask(RowNode *input, Footprint more) {
   Footprint *asked = &input->footprint;
@@ -75,8 +77,8 @@ static double price_across(const CpuKernels *kernels, double scale, double taps)
   return WINDOW + WINDOW_SAMPLE * fmin(scale, CPU_WIDE_GROUP) + WINDOW_TAP * taps;
 }
 
-static double price_load(const RowNode *self, double taps) {
-  return LOAD + taps * (self->stored ? LOAD_CUT_TAP : LOAD_TAP);
+static double price_load(const CpuKernels *kernels, double taps) {
+  return LOAD + taps * (kernels->resample[CPU_TAPS_WINDOWS] ? WIDE_LOAD_TAP : LOAD_TAP);
 }
 
 /* Rows between the taps are skipped, and taps that the input does not keep are computed again. */
@@ -89,7 +91,7 @@ static double price_vertical(const RowNode *self, Footprint *asked, double n) {
     spread_rows(asked, axis.scale, axis.taps, axis.samples);
   if (self->n_inputs)
     return n * (COPY + TAP * axis.taps) + rows * ROW_TAP * axis.taps;
-  return n * price_load(self, axis.taps);
+  return n * price_load(self->context->kernels, axis.taps);
 }
 
 static double price_horizontal(const RowNode *self, Footprint *asked, double n) {
@@ -130,9 +132,11 @@ static double price_samples(const RowNode *self, Footprint *asked, double n) {
   const FusionNode *node = self->node;
   const RowNodeClass *class = self->class;
   if (class == &read_row_class)
-    return n * price_load(self, 1);
+    return n * price_load(self->context->kernels, 1);
   if (class == &yuv_row_class)
     return n * DIRECT * 3;
+  if (class == &color_map_row_class)
+    return n * (COPY + TAP);
   if (class == &gather_row_class)
     return n * GATHER;
   if (class == &vertical_row_class)
@@ -189,7 +193,7 @@ double price_output(const RowOutput *output, Footprint footprint) {
 
 double price_cut(const FusionNode *node) {
   const gsize bytes = fusion_cut_size(node) / (cut_may_be_narrow(node) ? 2 : 1);
-  return bytes > CACHED_BYTES ? CUT_BYTE * (double)bytes / 1000 : 0;
+  return (bytes > CACHED_BYTES ? CUT_BYTE : CACHED_BYTE) * (double)bytes / 1000;
 }
 
 CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gboolean loads) {
@@ -197,7 +201,7 @@ CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gb
   const double columns = fmin(x.scale, x.samples / cascade_outputs(cascade, TRUE));
   const double rows = y.taps > MAX_KEPT_TAPS && !loads ? y.taps : fmin(y.scale, y.taps);
   const double across = price_across(kernels, x.scale, x.taps), down = COPY + TAP * y.taps;
-  double each = across + columns * (loads ? LOAD + LOAD_TAP * y.taps : down);
+  double each = across + columns * (loads ? price_load(kernels, y.taps) : down);
   if (cascade_goes_across_first(cascade))
     each = rows * across + down;
   return (CascadePrice){(each + (cascade->is_turned ? TURN : 0)) * cascade->input->channels,

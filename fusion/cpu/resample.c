@@ -49,7 +49,7 @@ static void vertical_batch(RowNode *self, Row *row, int y, const float *weights,
     row_release(held[k]);
 }
 
-static RowSum row_sum(const RowNode *self, const Row *row, int y) {
+static inline RowSum row_sum(const RowNode *self, const Row *row, int y) {
   const Weights *weights = self->resample.down.weights;
   int last = span_length(weights->outputs) - 1, place = y - weights->outputs.x0;
   int now = CLAMP(place, 0, last), later = CLAMP(place + row_node_lookahead(self, row, y), 0, last);
@@ -62,7 +62,7 @@ static RowSum row_sum(const RowNode *self, const Row *row, int y) {
 static void vertical_fill(RowNode *self, Row *row, int y) {
   RowSum sum = row_sum(self, row, y);
   if (self->n_inputs == 0) {
-    row_node_load(self, row, self->resample.cascade.input, self->resample.from, sum);
+    row_node_load(self, row, self->resample.cascade.input, self->resample.from, &sum);
     return;
   }
   if (self->runs_upwards != self->flips_rows)

@@ -33,6 +33,11 @@ void row_node_demand(RowNode *self, int slot, Span span) {
   self->span = span;
 }
 
+void row_node_bind_in_place(RowNode *self) {
+  for (int i = 0; i < self->n_inputs; i++)
+    row_node_demand(self->inputs[i], self->slot, self->span);
+}
+
 void row_nodes_bind(RowNode *last) {
   for (RowNode *self = last; self; self = self->earlier) {
     if (span_length(self->span) <= 0)
@@ -40,12 +45,14 @@ void row_nodes_bind(RowNode *last) {
     if (self->class->bind)
       self->class->bind(self);
     int pitch = ring_pitch(span_length(self->span));
-    for (int i = 0; i < self->n_rows; i++)
-      self->rows[i] = (Row){.data = self->ring + (gsize)i * self->channels * pitch,
+    for (int i = 0; i < self->n_rows; i++) {
+      self->rows[i] = (Row){.room = self->ring + (gsize)i * self->channels * pitch,
                             .x0 = self->span.x0,
                             .pitch = pitch,
                             .y = -1,
                             .fresh = TRUE};
+      row_use_own_room(&self->rows[i], self->channels);
+    }
   }
 }
 

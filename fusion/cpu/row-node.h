@@ -27,15 +27,21 @@ typedef struct {
 } RowContext;
 
 typedef struct {
-  float *data;
-  int x0, pitch; /* the first column, and the floats from one channel to the next */
+  float *channels[FUSION_MAX_CHANNELS]; /* from column x0; in `room`, unless they are borrowed */
+  float *room;
+  int x0, pitch; /* the first column, and the floats of `room` for each channel */
   int y, holders;
   gboolean fresh; /* not yet filled since the row node was bound */
   gboolean blank; /* made of border alone, and so equal to the row node's other blank rows */
 } Row;
 
 static inline float *row_at(const Row *row, int channel, int x) {
-  return row->data + (gsize)channel * row->pitch + (x - row->x0);
+  return row->channels[channel] + (x - row->x0);
+}
+
+static inline void row_use_own_room(Row *row, int channels) {
+  for (int c = 0; c < channels; c++)
+    row->channels[c] = row->room + (gsize)c * row->pitch;
 }
 
 typedef struct RowNode RowNode;
@@ -109,6 +115,7 @@ struct RowNode {
       CpuMix mixes[FUSION_MAX_CHANNELS];
       float factors[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS];
       const float *terms[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS];
+      gboolean borrows[FUSION_MAX_CHANNELS]; /* a channel that is an input's, unchanged */
       guint8 columns[FUSION_MAX_CHANNELS][FUSION_MAX_CHANNELS]; /* of the matrix, per term */
     } affine;
     struct {
@@ -119,8 +126,9 @@ struct RowNode {
     } stencil;
     struct {
       float *block;
-      int first;
+      int first, first_column; /* of the block: its own row, and the input's column */
     } transpose;
+    CpuColorMap color_map;
     YuvToRgb *yuv;
   };
 };
@@ -130,6 +138,8 @@ struct RowNode {
 void row_nodes_clear(RowNode *last);
 void row_node_demand(RowNode *self, int slot, Span span);
 void row_nodes_bind(RowNode *last);
+/* The `bind` of a class that needs its own span of each input. */
+void row_node_bind_in_place(RowNode *self);
 
 /* The row stays as it is until it is released. */
 Row *row_node_pull(RowNode *self, int y);
@@ -138,6 +148,12 @@ Row *row_node_pull(RowNode *self, int y);
  * another. Each turn back would make all filters before it fill their windows again, which is
  * exponential in their number. */
 void row_node_pull_in_order(RowNode *self, int y, int count);
+
+/* Whether the row node's row may point into one of `input` instead of copying it. That stays as it
+ * is until the row node itself pulls another. */
+static inline gboolean row_node_may_borrow(const RowNode *self, const RowNode *input) {
+  return self->n_rows == 1 && input->n_users == 1;
+}
 
 static inline void row_release(Row *row) {
   row->holders--;
@@ -193,7 +209,8 @@ static inline int row_node_lookahead(const RowNode *self, const Row *row, int y)
 }
 
 /* Fills `row` from a slot of `from`, which is a READ node or the row node's cut. */
-void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int slot, RowSum sum);
+void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int slot,
+                   const RowSum *sum);
 
 extern const RowNodeClass read_row_class, affine_row_class, round_row_class, stencil_row_class;
 extern const RowNodeClass remap_row_class, border_row_class, transpose_row_class, fields_row_class;

@@ -1,5 +1,7 @@
 #include "fusion/cpu/row-output.h"
 
+#include "fusion/cpu/color-map.h"
+
 #include <string.h>
 
 /* A picture this large has left the cache before anyone reads it. */
@@ -41,6 +43,10 @@ static const float *values_of(const RowOutput *self, const Row *row, int channel
   return self->picks[channel] < 0 ? NULL : row_at(row, self->picks[channel], self->span.x0);
 }
 
+static gboolean streams_to(const RowOutput *self, const guint8 *out) {
+  return self->streams && span_length(self->span) >= STREAMING_FLOATS && (guintptr)out % 4 == 0;
+}
+
 static void store_bundle(const RowOutput *self, const Bundle *bundle, const Row *row, int y) {
   const CpuKernels *kernels = self->context->kernels;
   const FusionPacking *packing = &self->output->packing;
@@ -55,9 +61,12 @@ static void store_bundle(const RowOutput *self, const Bundle *bundle, const Row 
   }
   CpuLayout layout = packing_layout(packing, first);
   guint8 *out = packing_address(packing, first, image_of(self), self->slot, self->span.x0, y);
-  if (self->streams && n >= STREAMING_FLOATS && packing->sample == FUSION_F32 &&
-      layout.pixel_stride == 1)
+  const gboolean streams = streams_to(self, out);
+  if (streams && packing->sample == FUSION_F32 && layout.pixel_stride == 1)
     kernels->stream((float *)out, in[0], n);
+  else if (streams && packing->sample == FUSION_U8 && bundle->n_channels == 4 &&
+           kernels->stream_pixels)
+    kernels->stream_pixels((guint32 *)out, in, n);
   else
     kernels->store[packing_sample(packing)](out, in, bundle->n_channels, &layout, n);
 }
@@ -71,6 +80,19 @@ static void run_row_node(RowOutput *self, int y) {
     tile_reducer_add_values(&self->reducer, &run, values_of(self, row, c));
   }
   row_release(row);
+}
+
+static void run_color_map(RowOutput *self, int y) {
+  const Bundle *bundle = self->bundles;
+  guint8 *out = packing_address(&self->output->packing, bundle->channels[0], image_of(self),
+                                self->slot, self->span.x0, y);
+  CpuColorPixels pixels = {.streams = streams_to(self, out)};
+  for (int i = 0; i < 4; i++)
+    pixels.picks[i] = self->picks[bundle->channels[i]];
+  Row *held[FUSION_MAX_INPUTS];
+  self->context->kernels->store_colors(out, color_map_pull(self->row_node, y, held), &pixels,
+                                       span_length(self->span));
+  color_map_release(self->row_node, held);
 }
 
 static void repack_bundle(const RowOutput *self, const Bundle *bundle, int y) {
@@ -116,7 +138,8 @@ static void run_yuv(RowOutput *self, int y) {
     colors[c] = output->write ? packing_address(&output->packing, c, image_of(self), self->slot,
                                                 self->span.x0, y)
                               : self->unwritten + (gsize)c * output->node->width;
-  CpuYuvRow *row = yuv_aim(&self->yuv, self->context->source, self->slot, self->span.x0, y, colors);
+  CpuYuvRow *row =
+      yuv_aim(&self->yuv, self->context->source, self->slot, self->span.x0, y, 2, colors);
   row->streams = self->streams && !output->reducer.reductions;
   self->context->kernels->yuv_to_rgb(row, span_length(self->span));
   if (output->reducer.reductions)
@@ -133,7 +156,7 @@ static void run_moved_yuv(RowOutput *self, int y) {
                 self->yuv.offsets[0];
   if (output->packing.components[0].pixel_stride == 3)
     kernels->repack(out, (const guint8 *)pixels, &(CpuRepack){4, 3, {0, 1, 2}}, n);
-  else if (self->streams && n >= STREAMING_FLOATS && (guintptr)out % sizeof(float) == 0)
+  else if (streams_to(self, out))
     kernels->stream((float *)out, pixels, n);
   else
     memcpy(out, pixels, n * sizeof(float));
@@ -246,7 +269,20 @@ const FusionNode *row_output_init(RowOutput *self, const RowContext *context,
   return self->run == run_row_node ? node : NULL;
 }
 
+/* Whether the last map can go straight into pixels of four bytes. */
+static gboolean stores_colors(const RowOutput *self) {
+  const RowNode *last = self->row_node;
+  const FusionOutput *output = self->output;
+  return self->run == run_row_node && last->class == &color_map_row_class && last->n_users == 1 &&
+         last->color_map.limit == 255 && self->context->kernels->store_colors &&
+         output->packing.sample == FUSION_U8 && !output->reducer.reductions &&
+         self->bundles[0].n_channels == 4 &&
+         MAX(MAX(self->picks[0], self->picks[1]), MAX(self->picks[2], self->picks[3])) < 3;
+}
+
 void row_output_reserve(RowOutput *self, Arena *arena) {
+  if (stores_colors(self))
+    self->run = run_color_map;
   if (self->output->reducer.reductions)
     tile_reducer_reserve(&self->reducer, arena);
   if (self->run == run_yuv && !self->output->write)

@@ -171,7 +171,7 @@ static int find_lines(const YuvToRgb *yuv, const FusionAxis *axis, int y, int li
   return (int)(8 * taps.weights[1]);
 }
 
-CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, int y,
+CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, int y, int lookahead,
                    guint8 *const *colors) {
   const FusionSampling *sampling = &yuv->resample->resample.samplings[slot];
   int lines[2];
@@ -183,6 +183,8 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
     luma = (FusionShift){own->from, x + own->x - chroma->x, y + own->y - chroma->y};
   }
   row->luma = read_pixel_address(yuv->luma, 0, source, luma.from, luma.x, luma.y);
+  row->luma_ahead =
+      (ptrdiff_t)source->stride[yuv->luma->read.packing.components[0].plane] * lookahead;
   row->lower_weight = find_lines(yuv, &sampling->y, y, lines);
   row->origin = (int)(4 * sampling->x.origin) + 2 * x;
   row->first = sampling->x.first;
@@ -193,6 +195,10 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
     for (int line = 0; line < 2; line++)
       row->chroma[k][line] =
           read_pixel_address(yuv->chroma, channel, source, sampling->from, 0, lines[line]);
+    const int next = lookahead < 0 ? lines[0] : lines[1];
+    row->next_chroma[k] = read_pixel_address(
+        yuv->chroma, channel, source, sampling->from, MAX(row->origin >> 2, 0),
+        CLAMP(next + (int)(lookahead * sampling->y.scale), sampling->y.first, sampling->y.last));
   }
   for (int color = R; color <= B; color++)
     row->out[yuv->blue_first ? B - color : color] = colors[color];
@@ -202,10 +208,11 @@ CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, in
 static void yuv_fill(RowNode *self, Row *row, int y) {
   guint8 *colors[3];
   for (int color = R; color <= B; color++)
-    colors[color] = (guint8 *)row->data + self->yuv->offsets[color];
-  self->context->kernels->yuv_to_rgb(
-      yuv_aim(self->yuv, self->context->source, self->slot, self->span.x0, y, colors),
-      span_length(self->span));
+    colors[color] = (guint8 *)row->room + self->yuv->offsets[color];
+  self->context->kernels->yuv_to_rgb(yuv_aim(self->yuv, self->context->source, self->slot,
+                                             self->span.x0, y, row_node_lookahead(self, row, y),
+                                             colors),
+                                     span_length(self->span));
 }
 
 const RowNodeClass yuv_row_class = {.fill = yuv_fill};

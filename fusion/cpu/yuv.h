@@ -16,8 +16,8 @@ struct YuvToRgb {
 /* Whether `output` is such a conversion. If it is not written, its colours go to planes. */
 gboolean yuv_match(YuvToRgb *yuv, const FusionOutput *output);
 /* The row that starts at pixel (x, y) of `slot`, with its R, G and B going to `colors`. All three
- * are as before any move. */
-CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, int y,
+ * are as before any move. The row `lookahead` below it is prefetched. */
+CpuYuvRow *yuv_aim(YuvToRgb *yuv, const FusionImage *source, int slot, int x, int y, int lookahead,
                    guint8 *const *colors);
 
 /* Pixels as the output has them, in four bytes each, before the move. */

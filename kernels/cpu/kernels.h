@@ -57,6 +57,19 @@ typedef struct {
   float bias, limit;
 } CpuMix;
 
+/* As three CpuMix of the same three rows, which are first clamped unless `in_limit` is 0. */
+typedef struct {
+  const float *in[3];
+  float matrix[3][3], bias[3];
+  float in_limit, limit;
+} CpuColorMap;
+
+/* Pixels of four bytes: byte c is colour picks[c], or 255 for -1. */
+typedef struct {
+  int picks[4];
+  bool streams; /* past the cache, to a multiple of four bytes */
+} CpuColorPixels;
+
 /* A horizontal filter works on groups of outputs; the shapes order a group's weights differently.
  */
 #define CPU_GROUP 8
@@ -147,7 +160,9 @@ typedef struct {
    * it. Chroma with a pixel stride above 1 has both channels in the same rows. */
   const uint8_t *luma, *chroma[2][2]; /* [channel][upper or lower row] */
   int luma_offset, chroma_offsets[2];
-  int lower_weight; /* in eighths */
+  ptrdiff_t luma_ahead;          /* the bytes to a later call's luma, to prefetch */
+  const uint8_t *next_chroma[2]; /* likewise, that call's chroma, from its first pixel */
+  int lower_weight;              /* in eighths */
   /* Pixel i lies at chroma sample (origin + 2 i) / 4, at most 2 outside first ... last. */
   int origin, first, last;
   uint8_t *out[3];
@@ -181,6 +196,7 @@ typedef struct {
   void (*store_narrow)(uint16_t *out, const float *in, float steps, int n);
 
   void (*mix)(float *out, const CpuMix *mix, int n);
+  void (*map_colors)(float *const *out, const CpuColorMap *map, int n);
   /* To the nearest whole number, ties to even, for values under 2^22. */
   void (*round)(float *out, const float *in, int n);
   /* These two write exactly `n` floats. */
@@ -189,11 +205,15 @@ typedef struct {
   /* out[i * pitch + j] = in[j][i], for CPU_TURNED_ROWS j, and i below `n` rounded up to four. */
   void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
 
-  /* These five are NULL at a level that leaves their jobs to the general functions. */
+  /* These seven are NULL at a level that leaves their jobs to the general functions. */
   void (*repack)(uint8_t *out, const uint8_t *in, const CpuRepack *repack, int n);
   CpuGatherRows *gather;
   /* Copies floats past the cache. */
   void (*stream)(float *out, const float *in, int n);
+  /* Stores four channels of bytes past the cache, as a CpuStore would. */
+  void (*stream_pixels)(uint32_t *out, const float *const *in, int n);
+  /* Maps and stores at once, for a limit of 255. */
+  void (*store_colors)(uint8_t *out, const CpuColorMap *map, const CpuColorPixels *pixels, int n);
   void (*yuv_to_rgb)(const CpuYuvRow *row, int n);
   /* Makes this thread's streamed writes visible to others. */
   void (*drain)(void);

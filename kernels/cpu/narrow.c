@@ -1,7 +1,9 @@
 /* Floats to 16-bit fixed point and back, for pictures that are kept between passes. */
 #include "kernels/cpu/samples.h"
 
-enum { MOST_VECTORS = 4 };
+enum { MOST_VECTORS = 4, AHEAD = 1024 };
+
+typedef uint16_t Words __attribute__((vector_size(LANES * 2), aligned(2)));
 
 CPU_INLINE Vec widen(const uint8_t *from) {
 #if LANES == 16
@@ -9,17 +11,18 @@ CPU_INLINE Vec widen(const uint8_t *from) {
 #elif LANES == 8
   return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)from)));
 #else
-  typedef uint16_t Words __attribute__((vector_size(LANES * 2), aligned(2)));
   return __builtin_convertvector(__builtin_convertvector(*(const Words *)from, VecMask), Vec);
 #endif
 }
 
 CPU_INLINE void load_vectors(float *out, const uint8_t *from, const CpuRows *rows,
-                             const float *weights, float unit, int vectors) {
+                             const float *weights, float unit, bool ends, int vectors) {
   Vec sums[MOST_VECTORS] = {{0}};
   for (int k = 0; k < rows->count; k++, from += rows->stride) {
     for (int i = 0; i < vectors * LANES * 2; i += CPU_CACHE_LINE)
       __builtin_prefetch(from + rows->ahead + i);
+    if (ends)
+      __builtin_prefetch(from + rows->ahead + vectors * LANES * 2 - 1);
     for (ptrdiff_t v = 0; v < vectors; v++)
       sums[v] = vec_madd(vec_all(weights[k]), widen(from + v * LANES * 2), sums[v]);
   }
@@ -33,13 +36,19 @@ static void load_narrow(float *out, const CpuRows *from, const float *weights, f
   const ptrdiff_t each = (ptrdiff_t)MOST_VECTORS * LANES;
   ptrdiff_t i = 0;
   for (; i + each < n; i += each)
-    load_vectors(out + i, rows.first + 2 * i, &rows, weights, unit, MOST_VECTORS);
+    load_vectors(out + i, rows.first + 2 * i, &rows, weights, unit, false, MOST_VECTORS);
   CPU_SPECIALISE((n - i + LANES - 1) / LANES, load_vectors, out + i, rows.first + 2 * i, &rows,
-                 weights, unit);
+                 weights, unit, true);
 }
 
 static void store_narrow(uint16_t *restrict out, const float *restrict in, float steps, int n) {
-  for (ptrdiff_t i = 0; i < n; i++)
+  ptrdiff_t i = 0;
+  for (; i + LANES <= n; i += LANES) {
+    const Vec rounded = vec_clamp(vec_load(in + i) * steps, vec_all(UINT16_MAX)) + ROUNDER;
+    __builtin_prefetch(out + i + AHEAD, 1);
+    *(Words *)(out + i) = __builtin_convertvector((VecMask)rounded, Words);
+  }
+  for (; i < n; i++)
     out[i] = (uint16_t)float_to_code(in[i] * steps, UINT16_MAX);
 }
 

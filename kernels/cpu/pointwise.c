@@ -1,5 +1,5 @@
 /* Floats to floats: weighted sums of rows, rounding and plain moves. */
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/colors.h"
 
 /* Few terms: their factors and pointers stay in registers. */
 CPU_INLINE void mix_few(float *out, const CpuMix *mix, int n, bool clamps, int count) {
@@ -21,7 +21,7 @@ CPU_INLINE void mix_few(float *out, const CpuMix *mix, int n, bool clamps, int c
 }
 
 CPU_INLINE void mix_vectors(float *out, const CpuMix *mix, ptrdiff_t at, int vectors) {
-  Vec sums[4];
+  Vec sums[8];
   for (int v = 0; v < vectors; v++)
     sums[v] = vec_all(mix->bias);
   for (int k = 0; k < mix->count; k++)
@@ -34,10 +34,12 @@ CPU_INLINE void mix_vectors(float *out, const CpuMix *mix, ptrdiff_t at, int vec
 
 static void mix_many(float *out, CpuMix mix, int n) {
   int i = 0;
-  for (; i + 4 * LANES <= n; i += 4 * LANES)
+  for (; i + 7 * LANES < n; i += 8 * LANES)
+    mix_vectors(out, &mix, i, 8);
+  for (; i + 4 * LANES < n; i += 4 * LANES)
     mix_vectors(out, &mix, i, 4);
-  for (; i < n; i += LANES)
-    mix_vectors(out, &mix, i, 1);
+  if (i < n)
+    CPU_SPECIALISE((n - i + LANES - 1) / LANES, mix_vectors, out, &mix, i);
 }
 
 static void mix_rows(float *out, const CpuMix *mix, int n) {
@@ -47,6 +49,25 @@ static void mix_rows(float *out, const CpuMix *mix, int n) {
     CPU_SPECIALISE(mix->count, mix_few, out, mix, n, true);
   else
     CPU_SPECIALISE(mix->count, mix_few, out, mix, n, false);
+}
+
+CPU_INLINE void map_all(float *const *to, const CpuColorMap *from, int n, bool clamps_input,
+                        bool clamps) {
+  const ColorMap map = color_map_of(from);
+  float *const out[3] = {to[0], to[1], to[2]};
+  for (ptrdiff_t x = 0; x < n; x += LANES) {
+    Vec colors[3];
+    colors_at(colors, &map, x, clamps_input);
+    for (int c = 0; c < 3; c++)
+      vec_store(out[c] + x, clamps ? vec_clamp(colors[c], map.limit) : colors[c]);
+  }
+}
+
+static void map_colors(float *const *out, const CpuColorMap *map, int n) {
+  if (map->in_limit == 0 && map->limit != 0)
+    map_all(out, map, n, false, true);
+  else
+    map_all(out, map, n, map->in_limit != 0, map->limit != 0);
 }
 
 static void round_row(float *out, const float *in, int n) {
@@ -78,6 +99,7 @@ static void transpose(float *out, size_t pitch, const float *const *in, int n) {
 
 CPU_INIT(pointwise) {
   kernels->mix = mix_rows;
+  kernels->map_colors = map_colors;
   kernels->round = round_row;
   kernels->fill = fill;
   kernels->reverse = reverse;

@@ -38,6 +38,16 @@ BACKEND_LOOP_TEST(what_many_boxes_share_is_computed_once, 2) {
   expect_split(rig, "storing a picture is faster");
 }
 
+/* This cut is large enough for the CPU to keep it in 16 bits. */
+CPU_TEST(a_large_cut_keeps_a_tensor_within_its_bounds) {
+  g_autofree char *last = boxes(48);
+  g_autoptr(Rig) rig =
+      rig_new(VIDEO(NV12, 320, 180),
+              "fusedfilter filter=unsharp ! %s ! fusedconvert ! other/tensors,types=float32", last);
+  verify_noise(rig, NULL, (Expected){0});
+  expect_split(rig, "storing a picture is faster");
+}
+
 BACKEND_TEST(a_small_picture_is_not_recomputed_to_enlarge_it) {
   g_autoptr(Rig) rig =
       rig_new(VIDEO(GRAY8, 1280, 720), "fusedcropresize width=40 height=24 ! fusedfilter sigma=8 ! "

@@ -104,6 +104,69 @@ static void check_store(const CpuKernels *kernels, int n) {
   }
 }
 
+static void check_streamed_pixels(const CpuKernels *kernels, int n) {
+  FLOATS(values, n + CPU_SLACK + 2, -20, 300);
+  const float *in[] = {values, values + 1, values + 2, one_in(2) ? NULL : values};
+  g_auto(Fenced) out = fenced_new((gsize)4 * (n + pick(0, 15)));
+  g_autofree guint8 *plain = g_memdup2(out.data, out.size);
+  kernels->store[CPU_U8](plain, in, 4, &(CpuLayout){4, 0, 255}, n);
+  kernels->stream_pixels((uint32_t *)out.data, in, n);
+  kernels->drain();
+  g_assert_cmpmem(out.data, out.size, plain, out.size);
+}
+
+/* One pass gives just what a clamp, three sums and a store would. */
+static void check_color_map(const CpuKernels *kernels, int n) {
+  static const float whole = 1;
+  FLOATS(values, n + CPU_SLACK + 2, -100, 400);
+  FLOATS(factors, 12, -1, 2);
+  CpuColorMap map = {{values, values + 1, values + 2},
+                     .in_limit = one_in(2) ? 255 : 0,
+                     .limit = one_in(4) ? 0 : 255};
+  memcpy(map.matrix, factors, sizeof map.matrix);
+  memcpy(map.bias, factors + 9, sizeof map.bias);
+  float clamped[3][ROOM] = {{0}}, want[3][ROOM], got[3][ROOM];
+  for (int c = 0; c < 3; c++)
+    kernels->mix(clamped[c], &(CpuMix){&map.in[c], &whole, 1, 0, map.in_limit}, n);
+  kernels->map_colors((float *[]){got[0], got[1], got[2]}, &map, n);
+  for (int c = 0; c < 3; c++) {
+    const float *in[] = {clamped[0], clamped[1], clamped[2]};
+    kernels->mix(want[c], &(CpuMix){in, map.matrix[c], 3, map.bias[c], map.limit}, n);
+    g_assert_cmpmem(got[c], n * sizeof(float), want[c], n * sizeof(float));
+  }
+  if (!kernels->store_colors || map.limit == 0)
+    return;
+  CpuColorPixels pixels = {.streams = one_in(2)};
+  const float *picked[4];
+  for (int c = 0; c < 4; c++) {
+    pixels.picks[c] = pick(-1, 2);
+    picked[c] = pixels.picks[c] < 0 ? NULL : want[pixels.picks[c]];
+  }
+  g_auto(Fenced) out = fenced_new((gsize)4 * (n + pick(0, 15)));
+  g_autofree guint8 *plain = g_memdup2(out.data, out.size);
+  kernels->store[CPU_U8](plain, picked, 4, &(CpuLayout){4, 0, 255}, n);
+  kernels->store_colors(out.data, &map, &pixels, n);
+  kernels->drain();
+  g_assert_cmpmem(out.data, out.size, plain, out.size);
+}
+
+static void check_narrow(const CpuKernels *kernels, int n) {
+  const float steps = 256, weights[] = {0.25F, 0.75F};
+  const gsize stride = (gsize)n * sizeof(guint16);
+  FLOATS(values, 2 * n + CPU_SLACK, -1, 257);
+  FLOATS(out, n + CPU_SLACK, 0, 1);
+  g_auto(Fenced) codes = fenced_new(2 * stride + CPU_SLACK * sizeof(guint16));
+  for (gsize k = 2; k-- > 0;)
+    kernels->store_narrow((guint16 *)(codes.data + k * stride), values + k * n, steps, n);
+  kernels->load_narrow(out, &(CpuRows){codes.data, stride, 2}, weights, steps, n);
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int k = 0; k < 2; k++)
+      sum += weights[k] * CLAMP(rintf(values[k * n + i] * steps), 0, G_MAXUINT16) / steps;
+    g_assert_cmpfloat_with_epsilon(out[i], sum, 1e-4);
+  }
+}
+
 /* Every half loads exactly, and floats around each tie go to the right neighbour. */
 static void check_halves(const CpuKernels *kernels, int n) {
   static const float whole = 1;
@@ -319,6 +382,9 @@ static const struct {
 } checks[] = {
     {"load", check_load},
     {"store", check_store},
+    {"streamed-pixels", check_streamed_pixels, CPU_AVX512},
+    {"color-map", check_color_map},
+    {"narrow", check_narrow},
     {"halves", check_halves},
     {"pointwise", check_pointwise},
     {"resample", check_resample},

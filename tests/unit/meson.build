@@ -7,7 +7,7 @@ foreach name, sources : {
   glib_tests += [[executable(name, sources, dependencies: fusion_dep), 'cpu']]
 endforeach
 
-core_programs = ['cut-search', 'planner']
+core_programs = ['cpu-plans', 'cut-search', 'planner']
 core_programs += have_cuda ? ['kernel-cache', 'kernels-compile', 'kernels-run'] : []
 chains_lib = static_library('chains', 'chains.c', dependencies: fusion_dep)
 foreach name : core_programs

@@ -41,6 +41,8 @@ CPU_INLINE void load_vectors(float *out, const uint8_t *from, const CpuRows *row
   for (int k = 0; k < rows->count; k++, from += rows->stride) {
     for (int i = 0; i < vectors * LANES * pitch; i += CPU_CACHE_LINE)
       __builtin_prefetch(from + rows->ahead + i);
+    if (ends)
+      __builtin_prefetch(from + rows->ahead + vectors * LANES * pitch - 1);
     for (ptrdiff_t v = 0; v < vectors; v++) {
       __m512i lanes = spread(from + v * LANES * pitch, pitch, !ends || v + 1 < vectors, wanted);
       sums[v] =

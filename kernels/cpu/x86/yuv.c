@@ -135,7 +135,7 @@ typedef struct {
   uint8_t *out[3];
   int count;
   bool streams;
-  const uint8_t *next_chroma; /* to prefetch */
+  const uint8_t *next_chroma[2]; /* to prefetch */
 } Blocks;
 
 /* A block's even and odd pixels are computed apart, as two sets. Where chroma is cosited, set 0 is
@@ -226,14 +226,21 @@ CPU_INLINE void store_block(const Blocks *blocks, ptrdiff_t x, const Ints *color
                                                              pixels[k]);
 }
 
+CPU_INLINE int chroma_pitch(const CpuYuvRow *row) {
+  return row->chroma_layout.pixel_stride * (row->sample == CPU_U8 ? 1 : 2);
+}
+
 CPU_INLINE void run_blocks(const CpuYuvRow *row, Blocks blocks, Target target, bool wide,
                            bool cosited) {
   const ptrdiff_t color_pitch = sizeof(ChromaTerms) / sizeof(int16_t) / 3;
+  const ptrdiff_t luma_ahead = row->luma_ahead, chroma_bytes = chroma_pitch(row);
   Sets sets = sets_of(row, &blocks, wide, cosited);
   for (ptrdiff_t at = 0; at < (ptrdiff_t)blocks.count * WORDS; at += WORDS) {
     const uint8_t *from = blocks.luma + at * (wide ? 4 : 2);
-    __builtin_prefetch(from + AHEAD);
-    __builtin_prefetch(blocks.next_chroma + at * (wide ? 4 : 2));
+    for (int line = 0; line < BLOCK * (wide ? 2 : 1); line += CPU_CACHE_LINE)
+      __builtin_prefetch(from + luma_ahead + line);
+    for (int k = 0; k < 2; k++)
+      __builtin_prefetch(blocks.next_chroma[k] + at * chroma_bytes);
     Ints luma[2] = {luma_of(&sets, from, 0, wide), luma_of(&sets, from, 1, wide)};
     Ints colors[3];
     for (int c = 0; c < 3; c++)
@@ -284,7 +291,8 @@ static Blocks blocks_at(const CpuYuvRow *row, const ChromaTerms *terms, ptrdiff_
 static void convert_few(const CpuYuvRow *row, Blocks blocks, size_t n) {
   uint8_t luma[2 * BLOCK] = {0}, out[3][4 * BLOCK];
   memcpy(luma, blocks.luma, n * luma_pitch(row));
-  Blocks copy = {luma, blocks.terms, blocks.phase, {out[0], out[1], out[2]}, 1, false, luma};
+  Blocks copy = {luma, blocks.terms, blocks.phase, {out[0], out[1], out[2]},
+                 1,    false,        {luma, luma}};
   convert_blocks(row, &copy);
   for (int c = 0; c < (row->out_pixel_stride == 1 ? 3 : 1); c++)
     memcpy(blocks.out[c], out[c], n * row->out_pixel_stride);
@@ -307,8 +315,13 @@ static void convert_piece(const CpuYuvRow *row, ptrdiff_t piece, int n) {
   Blocks blocks = blocks_at(row, &terms, piece, head);
   blocks.count = (n - head) / BLOCK;
   blocks.streams = streams;
-  blocks.next_chroma = row->chroma[0][1] + (piece + n) * luma_pitch(row);
+  for (int k = 0; k < 2; k++)
+    blocks.next_chroma[k] = row->next_chroma[k] + piece / 2 * chroma_pitch(row);
   convert_blocks(row, &blocks);
+  /* A short row mostly ends in a line that no block starts in. */
+  __builtin_prefetch(row->luma + row->luma_ahead + (piece + n - 1) * luma_pitch(row));
+  for (int k = 0; k < 2; k++)
+    __builtin_prefetch(blocks.next_chroma[k] + (n / 2 + WORDS) * chroma_pitch(row));
   if (tail > 0)
     convert_few(row, blocks_at(row, &terms, piece, n - tail), tail);
 }
