@@ -89,6 +89,11 @@ gboolean fused_box_clip(GstFusedBox *box, const GstFusedBox *bounds) {
          clip_span(&box->y, &box->height, bounds->y, bounds->y + bounds->height);
 }
 
+GstFusedBox fused_box_grow(const GstFusedBox *box, double width, double height) {
+  return (GstFusedBox){box->x - (width - box->width) / 2, box->y - (height - box->height) / 2,
+                       width, height};
+}
+
 gboolean fused_placement_map_box(const FusedPlacement *placement, GstFusedBox *box) {
   GstFusedGeometry forward;
   if (!fused_map_invert(placement->to_input, forward.to_source))
@@ -103,6 +108,17 @@ gboolean fused_step_box_to_output(const FusedStep *step, int slot, GstFusedBox *
   if (!placement->is_valid || !fused_placement_map_box(placement, box))
     return FALSE;
   box->y += (double)slot * step->output.height;
+  return TRUE;
+}
+
+gboolean fused_step_point_to_output(const FusedStep *step, int slot, double *x, double *y) {
+  const FusedPlacement *placement = &step->placements[slot];
+  GstFusedGeometry forward = {0};
+  if (!placement->is_valid || !fused_map_invert(placement->to_input, forward.to_source))
+    return FALSE;
+  *y -= (double)placement->from * step->input.height;
+  gst_fused_geometry_map_point(&forward, x, y);
+  *y += (double)slot * step->output.height;
   return TRUE;
 }
 

@@ -57,9 +57,10 @@ gboolean fused_placement_map_box(const FusedPlacement *placement, GstFusedBox *b
 gboolean fused_step_stays_put(const FusedStep *step);
 /* Whether a placed step is what a GstVideoMetaTransform can describe. */
 gboolean fused_step_scales_whole_frame(const FusedStep *step);
-/* These three work on whole frames, with their slots stacked. The box is clipped to the picture of
+/* These four work on whole frames, with their slots stacked. The box is clipped to the picture of
  * `slot`, and the result says whether any of it is left. */
 gboolean fused_step_box_to_output(const FusedStep *step, int slot, GstFusedBox *box);
+gboolean fused_step_point_to_output(const FusedStep *step, int slot, double *x, double *y);
 gboolean fused_step_point_to_input(const FusedStep *step, double *x, double *y);
 /* The part of the input that the valid `slot` shows. */
 GstFusedBox fused_step_window(const FusedStep *step, int slot);
@@ -67,3 +68,5 @@ GstFusedBox fused_step_window(const FusedStep *step, int slot);
 gboolean fused_map_invert(const double map[6], double inverse[6]);
 /* Returns whether anything is left. */
 gboolean fused_box_clip(GstFusedBox *box, const GstFusedBox *bounds);
+/* The box of that size about the same centre. */
+GstFusedBox fused_box_grow(const GstFusedBox *box, double width, double height);

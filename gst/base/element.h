@@ -17,9 +17,10 @@ GType gst_fused_element_get_type(void);
 
 /* What settings and caps have settled on. */
 typedef struct {
-  FusedCaps stored;       /* the input as its caps describe it */
-  FusedCaps in, out;      /* `in` has the size that a crop meta leaves */
-  gboolean is_size_fixed; /* by properties or by downstream, whatever the input */
+  FusedCaps stored;                         /* the input as its caps describe it */
+  FusedCaps in, out;                        /* `in` has the size that a crop meta leaves */
+  gboolean is_width_fixed, is_height_fixed; /* by properties or by downstream, whatever the input */
+  gboolean is_size_fixed;                   /* both are */
 } FusedNegotiated;
 
 typedef struct {

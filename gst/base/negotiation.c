@@ -63,9 +63,10 @@ static GstCaps *list_outputs(GstFusedTransform *self, const FusedSettings *setti
   return g_steal_pointer(&outputs);
 }
 
-static gboolean has_fixed_size(const GstStructure *structure) {
-  return gst_structure_has_field_typed(structure, "width", G_TYPE_INT) &&
-         gst_structure_has_field_typed(structure, "height", G_TYPE_INT);
+static void note_fixed_sides(FusedNegotiated *negotiated, const GstStructure *candidate) {
+  negotiated->is_width_fixed = gst_structure_has_field_typed(candidate, "width", G_TYPE_INT);
+  negotiated->is_height_fixed = gst_structure_has_field_typed(candidate, "height", G_TYPE_INT);
+  negotiated->is_size_fixed = negotiated->is_width_fixed && negotiated->is_height_fixed;
 }
 
 /* Returns the cheapest candidate as fixed caps; else NULL, perhaps with an error. */
@@ -91,7 +92,7 @@ static GstCaps *pick(GstFusedTransform *self, const FusedSettings *settings,
     if (is_accepted) {
       gst_caps_replace(&best, caps);
       least = cost;
-      negotiated->is_size_fixed = has_fixed_size(candidate);
+      note_fixed_sides(negotiated, candidate);
     }
   }
   if (!best && first_error)

@@ -7,6 +7,8 @@ gboolean fused_meta_holds_detections(GType api) {
 
 void fused_detections_list(GstBuffer *buffer, GArray *regions) {}
 
+void fused_detection_get_oriented(GstBuffer *buffer, guint id, GstFusedBox *box, double *angle) {}
+
 FusedDetections *fused_detections_new(GstBuffer *buffer) {
   return NULL;
 }

@@ -38,15 +38,29 @@ void fused_detections_list(GstBuffer *buffer, GArray *regions) {
   const GstAnalyticsMtdType type = gst_analytics_od_mtd_get_mtd_type();
   GstAnalyticsODMtd found;
   GstVideoRectangle box;
+  float confidence = 0;
   for (gpointer state = NULL;
        meta && gst_analytics_relation_meta_iterate(meta, &state, type, &found);) {
-    gst_analytics_od_mtd_get_location(&found, &box.x, &box.y, &box.w, &box.h, NULL);
+    gst_analytics_od_mtd_get_location(&found, &box.x, &box.y, &box.w, &box.h, &confidence);
     const FusedRegion region = {.box = {box.x, box.y, box.w, box.h},
                                 .origin = {FUSED_FROM_DETECTION, found.id},
                                 .id = (int)found.id,
-                                .type = gst_analytics_od_mtd_get_obj_type(&found)};
+                                .type = gst_analytics_od_mtd_get_obj_type(&found),
+                                .confidence = confidence};
     g_array_append_val(regions, region);
   }
+}
+
+void fused_detection_get_oriented(GstBuffer *buffer, guint id, GstFusedBox *box, double *angle) {
+#if GST_CHECK_VERSION(1, 26, 0)
+  const GstAnalyticsODMtd detection = {id, gst_buffer_get_analytics_relation_meta(buffer)};
+  GstVideoRectangle own;
+  float turn = 0;
+  gst_analytics_od_mtd_get_oriented_location(&detection, &own.x, &own.y, &own.w, &own.h, &turn,
+                                             NULL);
+  *box = (GstFusedBox){own.x, own.y, own.w, own.h};
+  *angle = turn;
+#endif
 }
 
 static void link_to(FusedDetections *self, guint from, guint to) {

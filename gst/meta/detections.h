@@ -8,6 +8,9 @@ gboolean fused_meta_holds_detections(GType api);
 /* Appends a FusedRegion for each detection. That of an oriented one is the upright box around it.
  */
 void fused_detections_list(GstBuffer *buffer, GArray *regions);
+/* The detection `id` before it is turned clockwise about its centre by `angle`, in radians. Leaves
+ * both alone where GStreamer has no oriented boxes. */
+void fused_detection_get_oriented(GstBuffer *buffer, guint id, GstFusedBox *box, double *angle);
 
 typedef struct FusedDetections FusedDetections;
 

@@ -8,7 +8,8 @@ typedef struct {
   FusedOrigin origin;
   int id;
   GQuark type;
-  int slot; /* of the input, once the box has been clipped to one */
+  float confidence; /* NaN if it has none */
+  int slot;         /* of the input, once the box has been given to one */
 } FusedRegion;
 
 /* One appearance of a box in an output buffer. */

@@ -2,6 +2,7 @@
 
 #include "meta/box-tree.h"
 #include "meta/detections.h"
+#include "meta/points.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,11 +14,37 @@ struct FusedBoxes {
   FusedDetections *detections; /* NULL if there are none */
 };
 
+/* Whether `name` stands between commas or ends of `list`. It may hold commas itself. */
+static gboolean lists(const char *list, const char *name) {
+  const gsize length = strlen(name);
+  for (const char *item = list; item; item = strchr(item, ',')) {
+    item += strspn(item, ", ");
+    if (strncmp(item, name, length) != 0)
+      continue;
+    const char after = item[length + strspn(item + length, " ")];
+    if (after == ',' || after == '\0')
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static gboolean type_matches(GQuark wanted, GQuark type) {
-  static gsize any;
-  if (g_once_init_enter(&any))
-    g_once_init_leave(&any, g_quark_from_static_string("*"));
-  return wanted && (wanted == type || wanted == any);
+  if (!wanted || wanted == type)
+    return wanted != 0;
+  const char *list = g_quark_to_string(wanted);
+  return lists(list, "*") || (type && lists(list, g_quark_to_string(type)));
+}
+
+/* That of the parameter `detection`, as DL Streamer writes it, or else of the first that has one.
+ */
+static float confidence_of(const GstVideoRegionOfInterestMeta *roi) {
+  double confidence = NAN;
+  for (const GList *link = roi->params; link; link = link->next) {
+    const GValue *value = gst_structure_get_value(link->data, "confidence");
+    if (value && (isnan(confidence) || gst_structure_has_name(link->data, "detection")))
+      fused_value_get_number(value, &confidence);
+  }
+  return (float)confidence;
 }
 
 /* Detectors store a corner left of or above the frame as a negative number, though it is unsigned.
@@ -26,7 +53,8 @@ static FusedRegion region_of_roi(const GstVideoRegionOfInterestMeta *roi, guint 
   return (FusedRegion){.box = {(int)roi->x, (int)roi->y, roi->w, roi->h},
                        .origin = {FUSED_FROM_ROI, index},
                        .id = roi->id,
-                       .type = roi->roi_type};
+                       .type = roi->roi_type,
+                       .confidence = NAN};
 }
 
 /* `rois` may be NULL. */
@@ -43,13 +71,37 @@ static void list_regions(GstBuffer *buffer, GArray *regions, GPtrArray *rois) {
   fused_detections_list(buffer, regions);
 }
 
-void fused_roi_collect(GstBuffer *buffer, GQuark roi_type, GArray *regions) {
+static gboolean passes(const FusedRegion *region, const FusedRoiFilter *filter, GstBuffer *buffer) {
+  GstFusedBox own = region->box;
+  double angle = 0;
+  if (filter->min_size && region->origin.kind == FUSED_FROM_DETECTION)
+    fused_detection_get_oriented(buffer, region->origin.index, &own, &angle);
+  /* In float, since a detection's 0.7 is less than a double's. Below 0 stands for none. */
+  return !(region->confidence >= 0 && region->confidence < (float)filter->min_confidence) &&
+         MIN(own.width, own.height) >= filter->min_size;
+}
+
+void fused_roi_collect(GstBuffer *buffer, const FusedRoiFilter *filter, const FusionPicture *in,
+                       GArray *regions, GPtrArray *rois) {
+  g_autoptr(GPtrArray) own_rois = !rois && filter->min_confidence > 0 ? g_ptr_array_new() : NULL;
   guint kept = regions->len;
-  list_regions(buffer, regions, NULL);
+  rois = rois ? rois : own_rois;
+  list_regions(buffer, regions, rois);
   FusedRegion *all = (FusedRegion *)regions->data;
-  for (guint i = kept; i < regions->len; i++)
-    if (type_matches(roi_type, all[i].type))
-      all[kept++] = all[i];
+  for (guint i = kept; i < regions->len; i++) {
+    FusedRegion region = all[i];
+    if (!type_matches(filter->types, region.type))
+      continue;
+    if (rois && filter->min_confidence > 0 && region.origin.kind == FUSED_FROM_ROI)
+      region.confidence = confidence_of(rois->pdata[region.origin.index]);
+    if (!passes(&region, filter, buffer))
+      continue;
+    const double centre = region.box.y + region.box.height / 2;
+    region.slot = (int)CLAMP(centre / in->height, 0, in->slots - 1);
+    region.box.y -= (double)region.slot * in->height;
+    region.confidence = 0; /* so that a box that stays keeps its steps */
+    all[kept++] = region;
+  }
   g_array_set_size(regions, kept);
 }
 
@@ -139,14 +191,16 @@ static GArray *list_shown(const FusedBoxes *boxes, const FusedStep *step) {
   return shown;
 }
 
-static void add_roi(GstBuffer *to, const GstVideoRegionOfInterestMeta *roi,
-                    const GstVideoRectangle *box) {
+static void add_roi(GstBuffer *to, const GstVideoRegionOfInterestMeta *roi, const FusedStep *step,
+                    const FusedShownBox *shown) {
+  const GstVideoRectangle *box = &shown->box;
   GstVideoRegionOfInterestMeta *copy = gst_buffer_add_video_region_of_interest_meta_id(
       to, roi->roi_type, box->x, box->y, box->w, box->h);
   copy->id = roi->id;
   copy->parent_id = roi->parent_id;
   for (const GList *link = roi->params; link; link = link->next)
-    gst_video_region_of_interest_meta_add_param(copy, gst_structure_copy(link->data));
+    gst_video_region_of_interest_meta_add_param(
+        copy, fused_points_map_param(link->data, step, shown->slot));
 }
 
 void fused_boxes_map(FusedBoxes *boxes, const FusedStep *step, GstBuffer *to) {
@@ -154,7 +208,7 @@ void fused_boxes_map(FusedBoxes *boxes, const FusedStep *step, GstBuffer *to) {
   const FusedShownBox *shown = (const FusedShownBox *)list->data;
   guint count = list->len;
   for (; count > 0 && shown->origin.kind == FUSED_FROM_ROI; shown++, count--)
-    add_roi(to, boxes->rois->pdata[shown->origin.index], &shown->box);
+    add_roi(to, boxes->rois->pdata[shown->origin.index], step, shown);
   if (boxes->detections)
     fused_detections_map(boxes->detections, step, shown, count, to);
 }

@@ -3,8 +3,16 @@
 
 #include "meta/region.h"
 
-/* Appends a FusedRegion to `regions` for each box of type `roi_type`, which may be "*". */
-void fused_roi_collect(GstBuffer *buffer, GQuark roi_type, GArray *regions);
+typedef struct {
+  GQuark types; /* with commas between them; "*" is any, and 0 none */
+  guint min_size;
+  double min_confidence;
+} FusedRoiFilter;
+
+/* Appends a FusedRegion to `regions` for each box that passes `filter`, moved into the slot of `in`
+ * that holds its centre. `rois`, unless NULL, gets all ROI metas, by their origin's index. */
+void fused_roi_collect(GstBuffer *buffer, const FusedRoiFilter *filter, const FusionPicture *in,
+                       GArray *regions, GPtrArray *rois);
 
 gboolean fused_meta_holds_boxes(GType api);
 

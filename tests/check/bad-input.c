@@ -33,6 +33,18 @@ static const Refusal bad_crops[] = {
     {SOURCE, "fusedcropresize regions=<<0,0,9,9>,<1,1,9,9>>", "width"},
     {SOURCE, "fusedcropresize roi-type=* width=8", "height"},
     {SOURCE, "fusedcropresize roi-type=* regions=<<0,0,9,9>> width=8 height=8", "roi-type"},
+    {SOURCE, "fusedcropresize long-side=16 height=20", "long-side"},
+    {SOURCE, "fusedcropresize long-side=16 roi-type=*", "long-side"},
+    {SOURCE, "fusedcropresize left=-1 right=10 width=55", "left or right of -1"},
+    {SOURCE, "fusedcropresize bottom=-1 ! video/x-raw,height=49", "top or bottom of -1"},
+    {SOURCE, "fusedcropresize left=-1 regions=<<0,0,9,9>>", "-1"},
+    {SOURCE, "fusedcropresize roi-type=* width=8 height=8 roi-scale=0", "roi-scale"},
+    {SOURCE, "fusedcropresize regions=<<70,0,10,10>> outside=border", "regions"},
+    {SOURCE, "fusedcropresize regions=<<0,0,1e300,9>> roi-scale=1e30", "regions"},
+    {SOURCE, "fusedcropresize tile-width=16 tile-overlap=20", "tile-overlap"},
+    {SOURCE, "fusedcropresize tile-width=16 roi-type=*", "tile-width"},
+    {SOURCE, "fusedcropresize tile-width=1 tile-height=2", "tile-width"},
+    {SOURCE, "fusedcropresize tile-width=1 batch-size=2", "limit"},
 };
 REFUSAL_TEST(a_bad_crop_is_an_error_at_start, bad_crops)
 
@@ -108,7 +120,7 @@ PLAIN_TEST(numeric_properties_declare_the_limits) {
     const char *element, *property, *beyond;
   } rows[] = {{"fusedcropresize", "width", "16385"},      {"fusedcropresize", "height", "16385"},
               {"fusedcropresize", "short-side", "16385"}, {"fusedcropresize", "batch-size", "1025"},
-              {"fusedcropresize", "left", "-1"},          {"fusedfilter", "radius", "64"}};
+              {"fusedcropresize", "left", "-2"},          {"fusedfilter", "radius", "64"}};
   for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
     g_autoptr(GstElement) element =
         gst_object_ref_sink(gst_element_factory_make(rows[i].element, NULL));

@@ -24,6 +24,7 @@ foreach name, sources : {
     'nnstreamer.c',
     'random.c',
     'resize.c',
+    'sizes.c',
     'slips.c',
     'tensors.c',
   ],
@@ -46,7 +47,7 @@ foreach name, sources : {
   ],
   'cameras': ['camera-caps.c', 'camera-metas.c', 'clips.c', 'random-cameras.c'],
   'camera-compiles': ['camera-compiles.c'],
-  'metas': ['boxes.c', 'foreign-metas.c', 'stock-elements.c'],
+  'metas': ['box-filters.c', 'boxes.c', 'foreign-metas.c', 'stock-elements.c'],
   'support': ['support.c'],
 }
   program = executable(name, sources, link_with: check_helpers, kwargs: check_settings)

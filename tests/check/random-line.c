@@ -117,16 +117,62 @@ static void add_regions(Builder *b, const int low[2], const int high[2], gboolea
     add_region(b, low, high, whole || one_in(b, 2));
   }
   ADD(b, ">");
+  if (one_in(b, 4))
+    ADD(b, " outside=border");
+  if (!whole && one_in(b, 4))
+    ADD(b, " roi-scale=%s", any_of(b, "1.25 1.5 3"));
   if (count > 1) {
     b->slots = b->slots * count + (one_in(b, 3) ? 2 : 0);
     ADD(b, " batch-size=%d", b->slots);
   }
 }
 
+/* Up to three each way. */
+static void add_tiles(Builder *b, const int low[2], const int high[2]) {
+  static const char *const names[] = {"tile-width", "tile-height"};
+  const int quarters = between(b, 0, 2);
+  int count = 1;
+  for (int a = 0; a < 2; a++) {
+    const int length = high[a] - low[a], size = between(b, length / 2 + 1, length + 2);
+    const int step = size - size * quarters / 4;
+    ADD(b, " %s=%d", names[a], size);
+    count *= (MAX(length - size, 0) + step - 1) / step + 1;
+  }
+  ADD(b, " tile-overlap=%g", quarters / 4.0);
+  if (one_in(b, 2)) {
+    ADD(b, " tile-overview=true");
+    count++;
+  }
+  b->slots *= count;
+}
+
+/* A size that follows from the picture's. */
+static void add_long_side(Builder *b) {
+  const int longer = b->size[1] > b->size[0], multiple = between(b, 1, 16);
+  const int side = between(b, 1, 100), shrinks = multiple > 1 && one_in(b, 3);
+  ADD(b, " long-side=%d size-multiple=%d%s", side, multiple,
+      shrinks ? " size-rounding=shrink" : "");
+  b->size[!longer] =
+      MAX((2 * side * b->size[!longer] + b->size[longer]) / (2 * b->size[longer]), 1);
+  b->size[longer] = side;
+  for (int a = 0; a < 2; a++)
+    b->size[a] = MAX((b->size[a] + (shrinks ? 0 : multiple - 1)) / multiple, 1) * multiple;
+}
+
+static void add_open_margins(Builder *b) {
+  ADD(b, " %s", any_of(b, "left=-1 right=-1"));
+  ADD(b, " top=-1%s", one_in(b, 2) ? " bottom=-1" : "");
+  for (int a = 0; a < 2; a++)
+    b->size[a] = between(b, (b->size[a] + 1) / 2, b->size[a]);
+  ADD(b, " width=%d height=%d", b->size[0], b->size[1]);
+}
+
 static void add_resize(Builder *b, const int low[2], const int high[2]) {
-  const char *fit = any_of(b, "stretch stretch contain cover center");
+  const char *fit = any_of(b, "stretch stretch contain cover center expand");
   if (one_in(b, 3))
     add_regions(b, low, high, g_str_equal(fit, "center"));
+  else if (b->slots == 1 && one_in(b, 8))
+    add_tiles(b, low, high);
   int height = b->size[1];
   choose_size(b, b->size);
   /* Video stays interlaced only if its rows are not scaled. */
@@ -139,7 +185,7 @@ static void add_resize(Builder *b, const int low[2], const int high[2]) {
   if (one_in(b, 3))
     ADD(b, " antialias=false");
   if (one_in(b, 4))
-    ADD(b, " align=top-left");
+    ADD(b, " align=%s", any_of(b, "top-left center-floor"));
   if (one_in(b, 2))
     ADD(b, " border-color=0x%08x", g_rand_int(b->rand));
 }
@@ -148,6 +194,10 @@ static void add_cropresize(Builder *b) {
   static const char *const margins[][2] = {{"left", "right"}, {"top", "bottom"}};
   int low[2] = {0, 0}, high[2] = {b->size[0], b->size[1]};
   ADD(b, "fusedcropresize");
+  if (one_in(b, 16)) {
+    add_open_margins(b);
+    return;
+  }
   for (int a = 0; a < 2 && one_in(b, 2); a++) {
     low[a] = between(b, 0, b->size[a] / 3);
     high[a] -= between(b, 0, b->size[a] / 3);
@@ -158,7 +208,9 @@ static void add_cropresize(Builder *b) {
     ADD(b, " video-direction=%s", any_of(b, transposes ? "90r 90l ul-lr ur-ll" : "180 horiz vert"));
   for (int a = 0; a < 2; a++)
     b->size[a ^ transposes] = high[a] - low[a];
-  if (!one_in(b, 4))
+  if (b->slots < 10 && one_in(b, 12))
+    add_long_side(b);
+  else if (!one_in(b, 4))
     add_resize(b, low, high);
 }
 

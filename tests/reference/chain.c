@@ -51,10 +51,9 @@ static void check_negotiation(const Step *step) {
                 "%s changes the size", element_names[step->kind]);
   fail_unless_equals_int(out->size[0], (int)setting_number(step, "width", out->size[0]));
   fail_unless_equals_int(out->size[1], (int)setting_number(step, "height", out->size[1]));
-  g_auto(Numbers) regions = setting_numbers(step, "regions");
   if (step->kind == STEP_CROPRESIZE && in->slots == 1)
     fail_unless_equals_int(out->slots,
-                           setting_number(step, "batch-size", MAX(regions.shape[0], 1)));
+                           setting_number(step, "batch-size", layout_count_boxes(step)));
 }
 
 static Step *append_step(Step *previous, char **words) {

@@ -34,42 +34,17 @@ void cropresize_set_boxes(Step *step, const int (*boxes)[5], int count) {
                     "region-slots", G_TYPE_STRING, g_string_append(slots, ">")->str, NULL);
 }
 
-/* Finds the slot's region, clipped to the margins, and returns its input slot or -1. Empty regions
- * among several are skipped. */
-static int find_crop(const Step *step, int slot, Span crop[2]) {
-  const Format *in = &step->previous->format;
-  double low[2] = {setting_number(step, "left", 0), setting_number(step, "top", 0)};
-  double high[2] = {in->size[0] - setting_number(step, "right", 0),
-                    in->size[1] - setting_number(step, "bottom", 0)};
-  g_auto(Numbers) regions = setting_numbers(step, "regions");
-  double whole[4] = {0, 0, in->size[0], in->size[1]};
-  g_auto(Numbers) owners = setting_numbers(step, "region-slots");
-  const int count = MAX(regions.shape[0], 1);
-  for (int n = 0; n < count * (owners.shape[0] ? 1 : in->slots); n++) {
-    const int i = n % count;
-    const double *region = regions.shape[0] ? &regions.values[(gsize)4 * i] : whole;
-    for (int a = 0; a < 2; a++) {
-      crop[a].start = MAX(region[a], low[a]);
-      crop[a].length = MIN(region[a] + region[2 + a], high[a]) - crop[a].start;
-    }
-    if (crop[0].length > 0 && crop[1].length > 0 && slot-- == 0)
-      return owners.shape[0] ? (int)owners.values[i] : n / count;
-  }
-  return -1;
-}
-
 int cropresize_input_slot(const Step *step, int slot) {
-  return find_crop(step, slot, (Span[2]){0});
+  return layout_find_window(step, slot, (Span[2]){0});
 }
 
 static void place_crop(const Step *step, Window *window) {
   enum { STRETCH, CONTAIN, COVER, CENTER };
-  int fit = setting_choice(step, "fit", "stretch contain cover center", STRETCH);
-  const int *size = step->format.size;
+  int fit = setting_choice(step, "fit", "stretch contain cover center expand", STRETCH);
+  int size[2];
+  layout_unpadded_size(step, size);
   const Span *crop = window->mapping.crop;
-  double aspect = step->previous->format.pixel_aspect;
-  aspect = (window->turn.transpose ? 1 / aspect : aspect) / step->format.pixel_aspect;
-  double shown[2] = {crop[0].length * aspect, crop[1].length};
+  double shown[2] = {crop[0].length * layout_pixel_stretch(step), crop[1].length};
   double ratio[2] = {size[0] / shown[0], size[1] / shown[1]};
   for (int a = 0; a < 2; a++) {
     Span *place = &window->mapping.place[a];
@@ -80,29 +55,50 @@ static void place_crop(const Step *step, Window *window) {
       place->length = shown[a] * size[1 - a] / shown[1 - a];
     double half = (size[a] - place->length) / 2;
     place->start = fit == COVER ? half : half < 0 ? rint(half) : floor(half);
+    if (setting_is(step, "align", "center-floor") && half < 0)
+      place->start = -floor(-half);
+    place->start += floor((step->format.size[a] - size[a]) / 2.0);
     if (setting_is(step, "align", "top-left"))
       place->start = 0;
   }
 }
 
+/* Leaves of the crop what lies in `room`, and of its place what shows that. */
+static void keep_inside(Span *crop, Span *place, Span room) {
+  double start = MAX(crop->start, room.start);
+  double end = MIN(crop->start + crop->length, room.start + room.length);
+  if (start == crop->start && end == crop->start + crop->length)
+    return;
+  place->start += (start - crop->start) * place->length / crop->length;
+  place->length = (end - start) * place->length / crop->length;
+  *crop = (Span){start, end - start};
+}
+
+static Span turn_span(const Window *window, const Span spans[2], int a) {
+  Span span = spans[a ^ window->turn.transpose];
+  if (window->turn.mirror[a])
+    span.start = window->turned_size[a] - span.start - span.length;
+  return span;
+}
+
 static Window find_window(const Step *step, int slot) {
   const Format *in = &step->previous->format;
-  Span crop[2];
-  Window window = {.from = find_crop(step, slot, crop), .turn = read_turn(step)};
+  Span crop[2], room[2];
+  Window window = {.from = layout_find_window(step, slot, crop), .turn = read_turn(step)};
   window.valid = window.from >= 0;
   if (!window.valid)
     return window;
   for (int a = 0; a < 2; a++) {
-    Span span = crop[a ^ window.turn.transpose];
     window.turned_size[a] = in->size[a ^ window.turn.transpose];
-    if (window.turn.mirror[a])
-      span.start = window.turned_size[a] - span.start - span.length;
-    window.mapping.crop[a] = span;
+    window.mapping.crop[a] = turn_span(&window, crop, a);
   }
   window.mapping.method = setting_choice(
       step, "method", "nearest-neighbour bilinear bicubic lanczos area", METHOD_BILINEAR);
   window.mapping.antialias = !setting_is(step, "antialias", "false");
   place_crop(step, &window);
+  layout_margins(step, room);
+  for (int a = 0; a < 2 && setting_is(step, "outside", "border"); a++)
+    keep_inside(&window.mapping.crop[a], &window.mapping.place[a], turn_span(&window, room, a));
   return window;
 }
 

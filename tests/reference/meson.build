@@ -6,6 +6,7 @@ reference_lib = static_library(
     'cropresize.c',
     'fields.c',
     'filter.c',
+    'layout.c',
     'picture.c',
     'resample.c',
     'settings.c',

@@ -188,6 +188,18 @@ double filter_gain(const Step *step);
 Picture stack_evaluate(const Step *stack, int slot, const Grid *wanted);
 gboolean stack_trace(const Step *stack, int slot, double point[2]);
 
+/* The layout of a fusedcropresize. Spans are in its input, before the direction. */
+
+void layout_margins(const Step *step, Span room[2]);
+/* Of one input slot, with those that show nothing. */
+int layout_count_boxes(const Step *step);
+/* Returns the input slot that `slot` shows, or -1. With outside=border the window may stick out. */
+int layout_find_window(const Step *step, int slot, Span window[2]);
+/* Also checks the size in the caps, where `long-side` or `size-multiple` gives it. */
+void layout_unpadded_size(const Step *step, int size[2]);
+/* How many times as wide as the output's pixels those of the turned input are. */
+double layout_pixel_stretch(const Step *step);
+
 /* Interlaced 4:2:0 */
 
 /* Whether that is what the step puts out in this frame. */

@@ -128,9 +128,9 @@ void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected) {
 
 gboolean verify_may_split(const char *line) {
   return g_getenv("GST_FUSED_CUTS") ||
-         g_regex_match_simple(
-             "fusedfilter|(fusedcropresize|fusedreduce).*(fusedcropresize|fusedreduce)", line, 0,
-             0);
+         g_regex_match_simple("fusedfilter|direction=(90|ul|ur)|(fusedcropresize|fusedreduce).*("
+                              "fusedcropresize|fusedreduce)",
+                              line, 0, 0);
 }
 
 void verify_launches(Rig *rig) {

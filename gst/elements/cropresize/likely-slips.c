@@ -4,28 +4,6 @@
 
 #include <math.h>
 
-#define OPAQUE 0xff000000U
-#define GREY_STEP 0x010101U
-
-static void check_border_color(GstFusedElement *self, guint color, const FusionPicture *out) {
-  const guint first_byte = color >> 24;
-  if (color > 0 && color <= 0xff)
-    fused_warn_of_slip(self, "border-color",
-                       "border-color=%u is a blue, since it is read as 0xAARRGGBB; write 0x%08x "
-                       "for that level of grey, or 0x%08x for the blue",
-                       color, OPAQUE | color * GREY_STEP, OPAQUE | color);
-  else if (color > 0 && first_byte == 0 && out->format->channels == 4)
-    fused_warn_of_slip(self, "border-color",
-                       "border-color=0x%06x is transparent, since it is read as 0xAARRGGBB; write "
-                       "0x%08x for an opaque border",
-                       color, OPAQUE | color);
-  else if (first_byte != 0xff && color == (first_byte * GREY_STEP << 8 | 0xff))
-    fused_warn_of_slip(self, "border-color",
-                       "border-color=0x%08x is a blue, since alpha comes first; write 0x%08x for "
-                       "an opaque grey",
-                       color, OPAQUE | color >> 8);
-}
-
 static void check_regions(GstFusedElement *self, const FusedArray *regions,
                           const FusionPicture *in) {
   const double *box = fused_array_numbers(regions);
@@ -45,18 +23,38 @@ static void check_regions(GstFusedElement *self, const FusedArray *regions,
 static gboolean shape_follows_crop(const FusedCrop *crop, const FusedNegotiated *negotiated) {
   const FusedSize size = fused_crop_turned_size(crop, &negotiated->in.picture);
   const FusionPicture *out = &negotiated->out.picture;
-  return !negotiated->is_size_fixed && (crop->short_side || crop->width || crop->height) &&
+  return !negotiated->is_size_fixed &&
+         (fused_crop_sizes_by_side(crop) || crop->slots.width || crop->slots.height) &&
          fabs(out->width * size.height - out->height * size.width) <= MAX(size.width, size.height);
+}
+
+static void check_unused(GstFusedElement *self, const FusedCrop *crop,
+                         const FusedNegotiated *negotiated) {
+  const gboolean has_boxes = crop->slots.roi.types || crop->regions->size[0] > 0;
+  const char *no_tiles = "there are no tiles; set tile-width and tile-height";
+  fused_warn_if_ignored(self, crop, "roi-scale", has_boxes,
+                        "it scales the boxes of roi-type or regions, and neither is set");
+  fused_warn_if_ignored(self, crop, "outside", has_boxes || crop->fit == FUSED_FIT_EXPAND,
+                        "only regions, roi-type and fit=expand give windows that stick out");
+  fused_warn_if_ignored(self, crop, "tile-overlap", fused_crop_has_tiles(crop), no_tiles);
+  fused_warn_if_ignored(self, crop, "tile-overview", fused_crop_has_tiles(crop), no_tiles);
+  fused_warn_if_ignored(self, crop, "size-multiple",
+                        !negotiated->is_size_fixed || fused_crop_sizes_by_side(crop),
+                        "width and height are both fixed; set long-side in their place");
+  fused_warn_if_ignored(self, crop, "size-rounding", crop->size_multiple > 1, "set size-multiple");
 }
 
 void fused_crop_warn_of_slips(GstFusedElement *self, const FusedCrop *crop,
                               const FusedNegotiated *negotiated) {
   const FusionPicture *in = &negotiated->in.picture, *out = &negotiated->out.picture;
   const gboolean has_border = fused_crop_may_pad(crop) || out->slots > in->slots;
-  const gboolean keeps_shape = crop->fit == FUSED_FIT_CONTAIN || crop->fit == FUSED_FIT_COVER;
-  const gboolean only_moves = crop->fit == FUSED_FIT_CENTER && !crop->roi_type &&
+  const gboolean keeps_shape = crop->fit == FUSED_FIT_CONTAIN || crop->fit == FUSED_FIT_COVER ||
+                               crop->fit == FUSED_FIT_EXPAND;
+  const gboolean only_moves = crop->fit == FUSED_FIT_CENTER && !fused_crop_makes_batch(crop) &&
                               crop->regions->size[0] == 0 && out->slots == in->slots;
-  fused_warn_if_ignored(self, crop, "fit", !keeps_shape || !shape_follows_crop(crop, negotiated),
+  fused_warn_if_ignored(self, crop, "fit",
+                        !keeps_shape || crop->tile_overview ||
+                            !shape_follows_crop(crop, negotiated),
                         "the output has the crop's own shape; set both width and height");
   fused_warn_if_ignored(self, crop, "method", !only_moves,
                         "fit=center does not scale; fit=cover scales and then trims");
@@ -65,7 +63,7 @@ void fused_crop_warn_of_slips(GstFusedElement *self, const FusedCrop *crop,
                              "this fit leaves no border; set fit=contain for a letterbox"))
     fused_warn_if_ignored(self, crop, "align", crop->fit != FUSED_FIT_STRETCH || has_border,
                           "fit=stretch fills the output; set fit=contain, cover or center");
-  if (has_border)
-    check_border_color(self, crop->border_color, out);
+  fused_slots_warn_of_slips(self, &crop->slots, out, has_border);
+  check_unused(self, crop, negotiated);
   check_regions(self, crop->regions, in);
 }
