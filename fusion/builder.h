@@ -8,6 +8,7 @@ typedef struct {
   FusionArena arena;
   int n_nodes;       /* all that were made, the ones simplified away too */
   FusionNode *reads; /* those with no input, linked as an input's users are */
+  gboolean splits_long_axes;
 } FusionBuilder;
 
 /* A set of channel numbers, one bit each. A node for a set holds them in rising order. */

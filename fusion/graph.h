@@ -71,12 +71,16 @@ typedef struct {
   FusionAxis x, y;
 } FusionSampling;
 
+/* An axis with very many taps. The other axis only shifts; see fusion/long-axis.h. */
+typedef enum { FUSION_NO_LONG_AXIS, FUSION_LONG_X, FUSION_LONG_Y } FusionLongAxis;
+
 /* A separable filter; fusion/weights.h gives its weights. */
 typedef struct {
   FusionMethod method;
   gboolean antialias;
   gboolean may_move;               /* later graphs of this shape may have any other samplings */
   const FusionSampling *samplings; /* per slot */
+  FusionLongAxis long_axis;
 } FusionResampleNode;
 
 /* Resamples down the columns without mixing two fields. Row y is centred on the input's row

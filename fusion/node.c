@@ -162,6 +162,9 @@ static void describe_resample(FusionText *text, const FusionGraph *graph, const 
   fusion_text_add(text, "resample @", FUSION_WORD(methods[method]));
   if (node->resample.antialias && method != FUSION_NEAREST && method != FUSION_AREA)
     fusion_text_add(text, " antialiased");
+  if (node->resample.long_axis)
+    fusion_text_add(text, " @",
+                    FUSION_WORD(node->resample.long_axis == FUSION_LONG_X ? "across" : "down"));
   fusion_text_add(text, " $x$", node->width, node->height);
 }
 
@@ -194,7 +197,8 @@ static gboolean same_resample(const FusionNode *a, const FusionNode *b) {
     if (p->from != q->from || !fusion_axis_equal(&p->x, &q->x) || !fusion_axis_equal(&p->y, &q->y))
       return FALSE;
   }
-  return SAME_FIELD(resample.method) && SAME_FIELD(resample.antialias);
+  return SAME_FIELD(resample.method) && SAME_FIELD(resample.antialias) &&
+         SAME_FIELD(resample.long_axis);
 }
 
 static gboolean same_fields(const FusionNode *a, const FusionNode *b) {

@@ -24,6 +24,7 @@ static void find_fields(FusionPlanner *planner) {
 void fusion_planner_begin(FusionPlanner *planner, FusionOp *chain) {
   FusionArena *arena = &planner->builder.arena;
   fusion_builder_reset(&planner->builder);
+  planner->builder.splits_long_axes = planner->use_hints;
   planner->n_ops = chain->sequence_length;
   planner->ops = fusion_arena_new(arena, FusionPlannedOp, chain->sequence_length);
   gboolean split_chroma = is_subsampled(chain->input.format);

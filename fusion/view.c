@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "fusion/long-axis.h"
+
 /* Far above the error of a position, and far below the distance of any other from halfway. */
 #define TIE_BREAK (1.0 / (1 << 18))
 
@@ -224,5 +226,5 @@ FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, Fu
     draft.resample.method = view->mover->method;
     draft.resample.antialias = view->mover->antialias;
   }
-  return build_move(builder, view, fusion_build(builder, &draft), NULL);
+  return build_move(builder, view, fusion_build_resample(builder, &draft), NULL);
 }

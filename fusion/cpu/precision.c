@@ -1,8 +1,7 @@
-/* Follows the greatest error that gathering can cause through a graph, to its outputs. */
 #include "fusion/cpu/precision.h"
 
 #include "fusion/cpu/weight-cache.h"
-#include "fusion/node.h"
+#include "fusion/precision.h"
 
 #include <math.h>
 
@@ -28,39 +27,12 @@ gboolean precision_gather_is_exact(const FusionNode *node) {
   return TRUE;
 }
 
-static double error_of(const FusionNode *node, int channel, const FusionErrors *errors) {
-  if (node->type == FUSION_NODE_RESAMPLE && resample_can_gather(node))
-    return precision_gather_is_exact(node) ? 0 : GATHER_ERROR;
-  return fusion_node_classes[node->type].error(node, channel, errors);
-}
-
-static gboolean is_allowed(const FusionNode *node, gboolean whole, const double *errors) {
-  for (int c = 0; c < node->channels; c++) {
-    double range = node->high[c] - node->low[c];
-    if (!(errors[c] <= (whole ? WHOLE_ALLOWANCE : isfinite(range) ? range * FLOAT_ALLOWANCE : 0)))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static gboolean all_are_allowed(const FusionGraph *graph, FusionErrors *errors) {
-  for (int i = 0; i < graph->n_nodes; i++) {
-    const FusionNode *node = graph->nodes[i];
-    if (node->type == FUSION_NODE_ROUND && !is_allowed(node, TRUE, errors[node->inputs[0]->id].of))
-      return FALSE;
-    for (int c = 0; c < node->channels; c++)
-      errors[i].of[c] = error_of(node, c, errors);
-  }
-  for (int p = 0; p < graph->n_passes; p++)
-    for (int i = 0; i < graph->passes[p].n_outputs; i++) {
-      const FusionOutput *output = graph->passes[p].outputs[i];
-      if (!is_allowed(output->node, output->packing.bits > 0, errors[output->node->id].of))
-        return FALSE;
-    }
-  return TRUE;
+static double gather_error(const FusionNode *node, int channel, const void *unused) {
+  const gboolean gathers = node->type == FUSION_NODE_RESAMPLE && resample_can_gather(node);
+  return gathers && !precision_gather_is_exact(node) ? GATHER_ERROR : 0;
 }
 
 gboolean precision_allows_gathers(const FusionGraph *graph) {
-  g_autofree FusionErrors *errors = g_new0(FusionErrors, graph->n_nodes);
-  return all_are_allowed(graph, errors);
+  static const FusionErrorBudget budget = {gather_error, NULL, WHOLE_ALLOWANCE, FLOAT_ALLOWANCE};
+  return fusion_graph_keeps_budget(graph, &budget);
 }

@@ -4,7 +4,7 @@
 #define PER_SAMPLE 1.5
 #define PER_GATHERED_SAMPLE 7.5
 #define PER_STAGE 70
-#define PER_SEPARABLE 160
+#define PER_FILTER 160
 #define PER_REDUCER 440
 
 /* The most taps that kernels/cuda/stencil.cuh unrolls along a line and in a window, and about how
@@ -24,6 +24,10 @@ static double unrolled_input_pixels(const CudaDeviceFunction *fn, double pixels)
     return fn->fill.width * fn->fill.height;
   if (class == &cuda_separable_class)
     return fn->fill.width * fn->runs[1];
+  if (class == &cuda_long_filter_class)
+    return 4 * fn->fill.width * fn->fill.height;
+  if (class == &cuda_banded_class)
+    return 16 * fn->runs[0];
   if (class == &cuda_looped_class || class == &cuda_called_class)
     return 1;
   if (class == &cuda_fields_class || (class == &cuda_gathered_class && fn->taps[0] > 1))
@@ -44,9 +48,7 @@ double cuda_code_size(const CudaPassPlan *plan) {
     const CudaDeviceFunction *fn = plan->functions[p];
     size += pixels[p] * fn->node->channels *
             (PER_SAMPLE + (fn->class == &cuda_gathered_class ? PER_GATHERED_SAMPLE : 0));
-    size += fn->class == &cuda_stage_class       ? PER_STAGE
-            : fn->class == &cuda_separable_class ? PER_SEPARABLE
-                                                 : 0;
+    size += fn->class == &cuda_stage_class ? PER_STAGE : fn->class->has_buffer ? PER_FILTER : 0;
     for (int i = 0; i < fn->n_inputs; i++)
       pixels[fn->inputs[i]->index] += unrolled_input_pixels(fn, pixels[p]);
   }

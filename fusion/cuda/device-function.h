@@ -1,5 +1,5 @@
 /* A graph's nodes as one pass of a kernel evaluates them: instances of the templates in
- * kernels/cuda/. One node can become several, and a resample can become any of four. */
+ * kernels/cuda/. One node can become several, and a resample can become any of six. */
 #pragma once
 
 #include "fusion/cuda/launch.h"
@@ -26,6 +26,7 @@ typedef struct {
   /* Adds its type to the source, and its parameters to the argument. */
   void (*emit)(FusionLaunch *launch, const CudaDeviceFunction *fn);
   gboolean has_buffer;
+  gboolean only_weighs; /* its buffer holds no pixels, so it reads its inputs when it is read */
 } CudaDeviceFunctionClass;
 
 struct CudaDeviceFunction {
@@ -37,23 +38,26 @@ struct CudaDeviceFunction {
   CudaDeviceFunction *inputs[FUSION_MAX_INPUTS];
 
   FusionBulk bulk;
-  FusionShape patch; /* the pixels that one thread best computes at once */
-  double cost;       /* instructions a pixel, with those of its inputs as far as buffers */
-  int level;         /* the longest run of buffers up to and with it */
-  int last_use;      /* the last level that reads it */
+  FusionShape patch;     /* the pixels that one thread best computes at once */
+  gboolean is_warp_wide; /* see kernels/cuda/matrix.cuh */
+  double cost;           /* instructions a pixel, with those of its inputs as far as buffers */
+  int level;             /* the longest run of buffers up to and with it */
+  int last_use;          /* the last level that reads it */
 
   /* Settings, each of some classes only. */
-  int offset[2];     /* of a fixed shift */
-  double scale[2];   /* the largest of any slot */
-  int taps[2];       /* the most of any slot */
-  int runs[2];       /* taps that are unrolled together */
-  int edge;          /* a FusionEdge, or -1 */
-  gboolean from_cut; /* it reads what an earlier launch stored */
+  int offset[2];         /* of a fixed shift */
+  double scale[2];       /* the largest of any slot */
+  int taps[2];           /* the most of any slot */
+  int runs[2];           /* taps that are unrolled together */
+  int edge;              /* a FusionEdge, or -1 */
+  FusionPacking packing; /* of a read */
+  gboolean from_cut;     /* it reads what an earlier launch stored */
 
   /* With a buffer. */
   int buffer;
   FusionShape fill; /* one thread's patch while it is filled */
   double fill_cost; /* instructions a pixel to fill it */
+  gboolean fills_warp_wide, feeds_bands;
 
   /* For the tile size being tried. */
   FusionExtent wanted;
@@ -65,9 +69,16 @@ struct CudaDeviceFunction {
 extern const CudaDeviceFunctionClass cuda_read_class, cuda_affine_class, cuda_round_class;
 extern const CudaDeviceFunctionClass cuda_shifted_class, cuda_move_class, cuda_border_class;
 extern const CudaDeviceFunctionClass cuda_extend_class, cuda_called_class, cuda_stage_class;
-extern const CudaDeviceFunctionClass cuda_stencil_class;
+extern const CudaDeviceFunctionClass cuda_stencil_class, cuda_narrowed_class, cuda_widened_class;
 extern const CudaDeviceFunctionClass cuda_doubled_class, cuda_gathered_class, cuda_looped_class;
-extern const CudaDeviceFunctionClass cuda_separable_class, cuda_fields_class;
+extern const CudaDeviceFunctionClass cuda_separable_class, cuda_long_filter_class,
+    cuda_fields_class;
+extern const CudaDeviceFunctionClass cuda_banded_class, cuda_banded_stencil_class;
+
+/* The pixels of a thread, or of a warp. */
+static inline FusionShape cuda_step(FusionShape patch, gboolean is_warp_wide) {
+  return is_warp_wide ? (FusionShape){8 * patch.width, 4 * patch.height} : patch;
+}
 
 static inline int fusion_extent_size(const FusionExtent *extent, int axis) {
   return extent->high[axis] - extent->low[axis];
@@ -79,4 +90,11 @@ static inline FusionExtent fusion_extent_of_size(int width, int height) {
 
 /* Whether a resample is linear at scale 1/2 or 1, from a whole quarter, in every slot alike. */
 gboolean fusion_resample_doubles(const FusionNode *node);
+/* What a tile reads of a resample's input, within the picture. */
+FusionExtent cuda_resample_footprint(CudaDeviceFunction *fn);
+/* The template `name`, up to the arguments that follow its filter. */
+void cuda_emit_buffered_resample(FusionLaunch *launch, const CudaDeviceFunction *fn,
+                                 const char *name);
+/* The blocks of a band's samples, if the first starts with them. */
+double cuda_band_blocks(const CudaDeviceFunction *fn, int axis);
 void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int components);

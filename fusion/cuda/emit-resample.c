@@ -1,4 +1,4 @@
-/* The four ways to resample. */
+/* The ways to resample, but for that on the matrix units. */
 #include <math.h>
 
 #include "fusion/cuda/device-function.h"
@@ -33,7 +33,7 @@ static FusionExtent spread_unclamped(CudaDeviceFunction *fn) {
   return fusion_extent_of_size(footprint(fn, 0), footprint(fn, 1));
 }
 
-static FusionExtent spread_clamped(CudaDeviceFunction *fn) {
+FusionExtent cuda_resample_footprint(CudaDeviceFunction *fn) {
   const FusionNode *input = fn->node->inputs[0];
   return fusion_extent_of_size(MIN(footprint(fn, 0), input->width),
                                MIN(footprint(fn, 1), input->height));
@@ -88,7 +88,7 @@ static void emit_gathered(FusionLaunch *launch, const CudaDeviceFunction *fn) {
                   fn->node->resample.method);
 }
 
-const CudaDeviceFunctionClass cuda_gathered_class = {.spread = spread_clamped,
+const CudaDeviceFunctionClass cuda_gathered_class = {.spread = cuda_resample_footprint,
                                                      .emit = emit_gathered};
 
 static void emit_looped(FusionLaunch *launch, const CudaDeviceFunction *fn) {
@@ -98,12 +98,13 @@ static void emit_looped(FusionLaunch *launch, const CudaDeviceFunction *fn) {
                   resample->method, resample->antialias);
 }
 
-const CudaDeviceFunctionClass cuda_looped_class = {.spread = spread_clamped, .emit = emit_looped};
+const CudaDeviceFunctionClass cuda_looped_class = {.spread = cuda_resample_footprint,
+                                                   .emit = emit_looped};
 
 static FusionExtent spread_separable(CudaDeviceFunction *fn) {
   const FusionNode *input = fn->node->inputs[0];
   const int limits[] = {input->width, input->height};
-  FusionExtent from = spread_clamped(fn);
+  FusionExtent from = cuda_resample_footprint(fn);
   int rows = fusion_extent_size(&fn->wanted, 1), run = fn->fill.width;
   from.high[0] = fusion_round_up(from.high[0] + fn->runs[0] - 1 + run - 1, run);
   fn->layout.pitch = from.high[0] * fn->node->channels;
@@ -119,15 +120,47 @@ static FusionExtent spread_separable(CudaDeviceFunction *fn) {
   return from;
 }
 
-static void emit_separable(FusionLaunch *launch, const CudaDeviceFunction *fn) {
+void cuda_emit_buffered_resample(FusionLaunch *launch, const CudaDeviceFunction *fn,
+                                 const char *name) {
   const FusionResampleNode *resample = &fn->node->resample;
   int offset = fusion_launch_add(launch, &fn->layout, sizeof fn->layout);
   int table = add_samplings(launch, fn->node);
+  fusion_text_add(&launch->glue, "@<$, $, $, Fn$, Filter<$, $>, ", FUSION_WORD(name), offset, table,
+                  fn->buffer, fn->inputs[0]->number, resample->method, resample->antialias);
+}
 
-  fusion_text_add(&launch->glue, "Separable<$, $, $, Fn$, Filter<$, $>, $, $, $>", offset, table,
-                  fn->buffer, fn->inputs[0]->number, resample->method, resample->antialias,
-                  fn->fill.width, fn->runs[0], fn->runs[1]);
+static void emit_separable(FusionLaunch *launch, const CudaDeviceFunction *fn) {
+  cuda_emit_buffered_resample(launch, fn, "Separable");
+  fusion_text_add(&launch->glue, "$, $, $>", fn->fill.width, fn->runs[0], fn->runs[1]);
 }
 
 const CudaDeviceFunctionClass cuda_separable_class = {
     .spread = spread_separable, .emit = emit_separable, .has_buffer = TRUE};
+
+/* The results come first in the buffer, and from `channel_pitch` on the threads' shares. */
+static FusionExtent spread_long_filter(CudaDeviceFunction *fn) {
+  const int channels = fn->node->channels, axis = fn->node->resample.long_axis == FUSION_LONG_Y;
+  const FusionShape cell = fn->fill;
+  const int width =
+      fusion_round_up(fusion_extent_size(&fn->wanted, 0) + cell.width - 1, cell.width);
+  const int height = fusion_round_up(fusion_extent_size(&fn->wanted, 1), cell.height);
+  fn->cells = (FusionShape){width / cell.width, height / cell.height};
+  fn->layout.pitch = width * channels;
+  fn->layout.channel_pitch = fn->layout.pitch * height;
+  fn->floats = fusion_round_up(fn->layout.channel_pitch +
+                                   (cell.width * cell.height * channels + 1) * (BLOCK_THREADS + 1),
+                               4);
+  if (fn->cells.width * fn->cells.height > BLOCK_THREADS)
+    fn->floats = 1 << 24;
+  return axis ? fusion_extent_of_size(width, cuda_resample_footprint(fn).high[1])
+              : fusion_extent_of_size(cuda_resample_footprint(fn).high[0] + 6, height);
+}
+
+static void emit_long_filter(FusionLaunch *launch, const CudaDeviceFunction *fn) {
+  cuda_emit_buffered_resample(launch, fn, "LongFilter");
+  fusion_text_add(&launch->glue, "$, $, $>", fn->node->resample.long_axis == FUSION_LONG_Y,
+                  fn->fill.width, fn->fill.height);
+}
+
+const CudaDeviceFunctionClass cuda_long_filter_class = {
+    .spread = spread_long_filter, .emit = emit_long_filter, .has_buffer = TRUE};

@@ -1,6 +1,6 @@
 /* The device functions that read and map values. */
 #include "fusion/cuda/device-function.h"
-#include "fusion/cuts.h"
+#include "fusion/cuda/shortcuts.h"
 
 void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int components) {
   fusion_text_add(&launch->glue, "Packing<$, $, $", packing->sample, packing->bits, packing->shift);
@@ -11,7 +11,7 @@ void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int
 
 static void emit_read(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   const FusionNode *node = fn->node;
-  FusionReadNode read = fn->from_cut ? (FusionReadNode){FUSION_CUT_PACKING} : node->read;
+  FusionReadNode read = fn->from_cut ? (FusionReadNode){fn->packing} : node->read;
   ImageParams image = {.left = read.left, .width = node->width, .height = node->height};
   int offset = fusion_launch_add(launch, &image, sizeof image);
   fusion_launch_bind(launch,
@@ -78,6 +78,14 @@ static void emit_round(FusionLaunch *launch, const CudaDeviceFunction *fn) {
 }
 
 const CudaDeviceFunctionClass cuda_round_class = {.emit = emit_round};
+
+static void emit_fixed_point(FusionLaunch *launch, const CudaDeviceFunction *fn) {
+  fusion_text_add(&launch->glue, "FixedPoint<Fn$, $, $>", fn->inputs[0]->number,
+                  CUDA_NARROW_FRACTION, fn->class == &cuda_narrowed_class);
+}
+
+const CudaDeviceFunctionClass cuda_narrowed_class = {.emit = emit_fixed_point};
+const CudaDeviceFunctionClass cuda_widened_class = {.emit = emit_fixed_point};
 
 static void emit_called(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   fusion_text_add(&launch->glue, "Called<Fn$>", fn->inputs[0]->number);

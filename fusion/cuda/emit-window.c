@@ -52,7 +52,8 @@ static void emit_border(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   BoxParams *boxes = NULL;
   int table = fusion_launch_add_table(launch, node->slots, sizeof *boxes, &boxes);
   memcpy(boxes, node->border.boxes, node->slots * sizeof *boxes);
-  fusion_text_add(&launch->glue, "Border<$, $, Fn$>", offset, table, fn->inputs[0]->number);
+  fusion_text_add(&launch->glue, "Border<$, $, Fn$, $>", offset, table, fn->inputs[0]->number,
+                  fn->is_warp_wide);
 }
 
 const CudaDeviceFunctionClass cuda_border_class = {.emit = emit_border};
@@ -82,23 +83,29 @@ static int size_with_sources(const CudaDeviceFunction *fn, int axis) {
 
 /* The buffer starts up to 3 columns and a row early, and ends on a whole patch. */
 static FusionExtent spread_stage(CudaDeviceFunction *fn) {
+  const FusionShape step = cuda_step(fn->fill, fn->fills_warp_wide);
   int width = size_with_sources(fn, 0) + 3;
-  int height = size_with_sources(fn, 1) + (fn->fill.height > 1);
+  int height = size_with_sources(fn, 1) + (step.height > 1);
   /* At the picture's top and left, patches count from its edge instead of the buffer's. */
-  fn->layout.pitch = fusion_round_up(width + MAX(fn->fill.width - 4, 0), 4);
-  fn->layout.channel_pitch = fn->layout.pitch * (height + fn->fill.height - 1);
-  fn->floats = fn->layout.channel_pitch * fn->node->channels;
+  fn->layout.pitch = fusion_round_up(width + MAX(step.width - 4, 0), 4);
+  /* A BandedStencil loads 16 halves of each of four rows at once, which this keeps in other banks.
+   */
+  if (fn->feeds_bands)
+    fn->layout.pitch = fusion_round_up(fn->layout.pitch + 16, 32) - 16;
+  fn->layout.channel_pitch = fn->layout.pitch * (height + step.height - 1);
+  fn->floats = fn->layout.channel_pitch * fn->node->channels >> fn->feeds_bands;
 
-  width = fusion_round_up(MIN(width, fn->node->width), fn->fill.width);
-  height = fusion_round_up(MIN(height, fn->node->height), fn->fill.height);
+  width = fusion_round_up(MIN(width, fn->node->width), step.width);
+  height = fusion_round_up(MIN(height, fn->node->height), step.height);
   fn->cells = (FusionShape){width / fn->fill.width, height / fn->fill.height};
   return fusion_extent_of_size(width, height);
 }
 
 static void emit_stage(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   int offset = add_layout(launch, fn);
-  fusion_text_add(&launch->glue, "Stage<$, $, Fn$, $, $, $>", offset, fn->buffer,
-                  fn->inputs[0]->number, fn->fill.width, fn->fill.height, fn->edge);
+  fusion_text_add(&launch->glue, "Stage<$, $, Fn$, $, $, $, $, $>", offset, fn->buffer,
+                  fn->inputs[0]->number, fn->fill.width, fn->fill.height, fn->fills_warp_wide,
+                  fn->edge, fn->feeds_bands);
 }
 
 const CudaDeviceFunctionClass cuda_stage_class = {

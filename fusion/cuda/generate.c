@@ -71,8 +71,9 @@ static void emit_outputs(Generator *generator, const CudaPassPlan *plan) {
                         (plan->stores_cut ||
                          (output->is_copy ? launch->copy_aligned : launch->target_aligned)));
     emit_reducer(generator, output, &shared_bins);
-    fusion_text_add(&launch->glue, ", $, $, $, $>", plan->patches[o].width, plan->patches[o].height,
-                    output->shift_x, output->shift_y);
+    fusion_text_add(&launch->glue, ", $, $, $, $, $>", plan->patches[o].width,
+                    plan->patches[o].height, plan->roots[o]->is_warp_wide, output->shift_x,
+                    output->shift_y);
   }
 }
 
@@ -139,8 +140,11 @@ void fusion_generate(FusionLaunch *launch, const FusionGraph *graph, CudaPassPla
                          .taken = taken,
                          .first_result_bin = 2 * fusion_graph_words(graph)};
   launch->n_buffers = 0;
-  for (int r = 0; r < n_plans; r++)
+  launch->most_blocks = G_MAXINT;
+  for (int r = 0; r < n_plans; r++) {
     launch->n_buffers = MAX(launch->n_buffers, plans[r].n_buffers);
+    launch->most_blocks = MIN(launch->most_blocks, plans[r].most_blocks);
+  }
   fusion_launch_reset(launch);
   if (!launch->is_subjob)
     fusion_text_add(&launch->glue, "constexpr int N_BUFFERS = $;\n" FUNCTIONS_HERE,
@@ -156,14 +160,16 @@ void fusion_generate(FusionLaunch *launch, const FusionGraph *graph, CudaPassPla
         &launch->glue,
         "struct Argument { Word words[$]; };\n" KERNEL
         "(const __grid_constant__ Argument argument) { All::run(&argument, blockIdx.x); }\n",
-        launch->argument->len / sizeof(guint64), FUSION_RESIDENT_BLOCKS);
+        launch->argument->len / sizeof(guint64), launch->most_blocks);
 }
 
 void fusion_generate_joint(FusionText *glue, const FusionKind *const *kinds, guint n_kinds,
                            guint table_bytes) {
-  int n_buffers = 0;
-  for (guint k = 0; k < n_kinds; k++)
+  int n_buffers = 0, most_blocks = G_MAXINT;
+  for (guint k = 0; k < n_kinds; k++) {
     n_buffers = MAX(n_buffers, kinds[k]->n_buffers);
+    most_blocks = MIN(most_blocks, kinds[k]->most_blocks);
+  }
   fusion_text_add(glue, "#define JOINT\nconstexpr int N_BUFFERS = $;\n" FUNCTIONS_HERE, n_buffers);
   for (guint k = 0; k < n_kinds; k++) {
     fusion_text_add(glue, "namespace kind$ {\n", k);
@@ -175,11 +181,11 @@ void fusion_generate_joint(FusionText *glue, const FusionKind *const *kinds, gui
                     "struct Argument { alignas(JOINT_ALIGNMENT) char bytes[$]; };\n" KERNEL
                     "(const __grid_constant__ Argument argument) {\n"
                     "const char *table = argument.bytes;\n",
-                    table_bytes, FUSION_RESIDENT_BLOCKS);
+                    table_bytes, most_blocks);
   else
     fusion_text_add(
         glue, "using Argument = const char *;\n" KERNEL "(const char *__restrict__ table) {\n",
-        FUSION_RESIDENT_BLOCKS);
+        most_blocks);
   fusion_text_add(glue, "run_joint<kind0::All");
   for (guint k = 1; k < n_kinds; k++)
     fusion_text_add(glue, ", kind$::All", k);

@@ -15,7 +15,7 @@ void fusion_generate(FusionLaunch *launch, const FusionGraph *graph, CudaPassPla
 /* The glue of a subjob's launch, which is a branch of the joint kernel and no kernel of its own. */
 typedef struct {
   FusionText glue;
-  int n_buffers;
+  int n_buffers, most_blocks;
 } FusionKind;
 
 /* The kernel's argument is its table, of `table_bytes`; or with 0 the table's address. */

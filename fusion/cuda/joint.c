@@ -18,6 +18,7 @@ enum {
 typedef struct {
   FusionKind kind;
   char *text; /* orders the kinds, so that the disk cache hits whichever source came first */
+  int round;  /* as rounds that are left after it */
   guint last_used;
   guint argument_bytes;
   gboolean has_tables; /* whose size varies */
@@ -99,24 +100,33 @@ static void free_kind(gpointer data) {
   g_free(known);
 }
 
-/* Adds it at the end if it is new. */
-static int kind_of(CudaJoint *joint, const FusionLaunch *launch) {
-  guint index = 0;
-  while (index < joint->kinds->len &&
-         !fusion_text_equal(&((KnownKind *)joint->kinds->pdata[index])->kind.glue, &launch->glue))
-    index++;
-  if (index == joint->kinds->len) {
-    KnownKind *known = g_new0(KnownKind, 1);
-    fusion_text_copy(&known->kind.glue, &launch->glue);
-    known->kind.n_buffers = launch->n_buffers;
-    known->text = fusion_text_format(&launch->glue);
-    known->argument_bytes = fusion_round_up((int)launch->argument->len, JOINT_ALIGNMENT);
-    known->has_tables = launch->overflow->len > 0;
-    g_ptr_array_add(joint->kinds, known);
-    joint->function = NULL;
+static KnownKind *new_kind(const FusionLaunch *launch, int round) {
+  KnownKind *known = g_new0(KnownKind, 1);
+  fusion_text_copy(&known->kind.glue, &launch->glue);
+  known->kind.n_buffers = launch->n_buffers;
+  known->kind.most_blocks = launch->most_blocks;
+  known->text = fusion_text_format(&launch->glue);
+  known->round = round;
+  known->argument_bytes = fusion_round_up((int)launch->argument->len, JOINT_ALIGNMENT);
+  known->has_tables = launch->overflow->len > 0;
+  return known;
+}
+
+/* Its place among the round's kinds. Adds it at the end if it is new. */
+static int kind_of(CudaJoint *joint, const FusionLaunch *launch, int round) {
+  int place = 0;
+  for (guint i = 0;; i++) {
+    if (i == joint->kinds->len) {
+      g_ptr_array_add(joint->kinds, new_kind(launch, round));
+      g_array_set_size(joint->functions, 0);
+    }
+    KnownKind *known = joint->kinds->pdata[i];
+    if (known->round == round && fusion_text_equal(&known->kind.glue, &launch->glue)) {
+      known->last_used = joint->generation;
+      return place;
+    }
+    place += known->round == round;
   }
-  ((KnownKind *)joint->kinds->pdata[index])->last_used = joint->generation;
-  return (int)index;
 }
 
 static void name_kinds(const Batch *batch) {
@@ -126,7 +136,8 @@ static void name_kinds(const Batch *batch) {
                     k < cuda_program_n_kernels(&state->program);
          k++) {
       CudaKernel *kernel = cuda_program_kernel(&state->program, k);
-      kernel->kind = kind_of(batch->joint, &kernel->launch);
+      kernel->kind =
+          kind_of(batch->joint, &kernel->launch, cuda_program_n_kernels(&state->program) - 1 - k);
     }
     state->generation = batch->joint->generation;
   }
@@ -155,10 +166,29 @@ static guint choose_table_bytes(const Batch *batch) {
   return bytes > limit ? 0 : MIN((guint)fusion_round_up((int)bytes, TABLE_GRAIN), limit);
 }
 
-static gboolean rebuild_kernel(const Batch *batch, FusionReport *report, GError **error) {
+static CUfunction compile_round(const Batch *batch, int round, int rounds, FusionReport *report,
+                                GError **error) {
+  CudaJoint *joint = batch->joint;
+  g_autoptr(GPtrArray) own = g_ptr_array_new();
+  for (guint i = 0; i < joint->kinds->len; i++) {
+    KnownKind *known = joint->kinds->pdata[i];
+    if (known->round == round)
+      g_ptr_array_add(own, &known->kind);
+  }
+  FusionText glue = {0};
+  fusion_generate_joint(&glue, (const FusionKind *const *)own->pdata, own->len, joint->table_bytes);
+  CUfunction function = fusion_kernels_get(&joint->loaded, &glue, rounds, batch->device,
+                                           batch->stream, &report->compiles, error);
+  fusion_text_clear(&glue);
+  return function;
+}
+
+static gboolean rebuild_kernels(const Batch *batch, int rounds, FusionReport *report,
+                                GError **error) {
   CudaJoint *joint = batch->joint;
   GPtrArray *kinds = joint->kinds;
   guint in_use = 0;
+  g_array_set_size(joint->functions, 0);
   joint->generation++;
   name_kinds(batch);
   g_ptr_array_sort(kinds, by_last_use);
@@ -169,15 +199,16 @@ static gboolean rebuild_kernel(const Batch *batch, FusionReport *report, GError 
   joint->generation++;
   name_kinds(batch);
 
-  FusionText glue = {0};
-  G_STATIC_ASSERT(offsetof(KnownKind, kind) == 0);
   joint->table_bytes = choose_table_bytes(batch);
-  fusion_generate_joint(&glue, (const FusionKind *const *)kinds->pdata, kinds->len,
-                        joint->table_bytes);
-  joint->function = fusion_kernels_get(&joint->loaded, &glue, 1, batch->device, batch->stream,
-                                       &report->compiles, error);
-  fusion_text_clear(&glue);
-  return joint->function != NULL;
+  for (int round = 0; round < rounds; round++) {
+    CUfunction function = compile_round(batch, round, rounds, report, error);
+    if (!function) {
+      g_array_set_size(joint->functions, 0);
+      return FALSE;
+    }
+    g_array_append_val(joint->functions, function);
+  }
+  return TRUE;
 }
 
 /* The subjob's launch that is `rounds_left` before its last, or NULL. */
@@ -261,13 +292,15 @@ static gboolean launch_round(const Batch *batch, int rounds_left, FusionReport *
     return FALSE;
   }
   report->launches++;
-  return fusion_launch_kernel(joint->function, grid.columns, grid.rows, grid.shared_bytes, argument,
+  return fusion_launch_kernel(g_array_index(joint->functions, CUfunction, rounds_left),
+                              grid.columns, grid.rows, grid.shared_bytes, argument,
                               joint->table_bytes ? joint->table_bytes : sizeof(CUdeviceptr),
                               batch->stream, error);
 }
 
 static void init(CudaJoint *joint) {
   joint->kinds = g_ptr_array_new_with_free_func(free_kind);
+  joint->functions = g_array_new(FALSE, FALSE, sizeof(CUfunction));
   joint->generation = 1;
   joint->models = g_array_new(FALSE, FALSE, sizeof(FusionSchedule));
   g_array_set_clear_func(joint->models, (GDestroyNotify)fusion_schedule_clear);
@@ -291,10 +324,10 @@ gboolean cuda_joint_launch(CudaJoint *joint, FusionSubjob *const *subjobs, guint
   }
   if (MAX(launched, (guint)slots) > joint->most_subjobs) {
     joint->most_subjobs = MAX(launched, (guint)slots);
-    joint->function = NULL;
+    g_array_set_size(joint->functions, 0);
   }
   name_kinds(&batch);
-  if (!joint->function && !rebuild_kernel(&batch, report, error))
+  if (joint->functions->len < (guint)rounds && !rebuild_kernels(&batch, rounds, report, error))
     return FALSE;
   while (rounds > 0)
     if (!launch_round(&batch, --rounds, report, error))
@@ -304,6 +337,7 @@ gboolean cuda_joint_launch(CudaJoint *joint, FusionSubjob *const *subjobs, guint
 
 void cuda_joint_clear(CudaJoint *joint) {
   g_clear_pointer(&joint->kinds, g_ptr_array_unref);
+  g_clear_pointer(&joint->functions, g_array_unref);
   g_clear_pointer(&joint->models, g_array_unref);
   g_clear_pointer(&joint->table, g_byte_array_unref);
   fusion_kernels_clear(&joint->loaded);

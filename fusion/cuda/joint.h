@@ -2,7 +2,8 @@
  *
  * It has a branch for each *kind* of launch that it has met: those whose glue is equal. Each
  * subjob's argument lies in a table, which leads each row of the grid to one. So the code does not
- * grow with the sources, and only a new kind compiles. The context must be current. */
+ * grow with the sources, and only a new kind compiles. Where cuts need several launches, each round
+ * has such a kernel. The context must be current. */
 #pragma once
 
 #include "fusion/backend.h"
@@ -15,9 +16,9 @@ typedef struct {
   guint generation; /* of `kinds` */
   GArray *models;   /* of FusionSchedule: the choices that graphs of one shape share */
   FusionKernels loaded;
-  CUfunction function;
-  guint most_subjobs; /* that `function` is made for */
-  guint table_bytes;  /* of its argument; 0 if the table lies in `device_table` */
+  GArray *functions;  /* of CUfunction, from the last round back; none if they are out of date */
+  guint most_subjobs; /* that they are made for */
+  guint table_bytes;  /* of their argument; 0 if the table lies in `device_table` */
   GByteArray *table;
   FusionWorkspace device_table;
 } CudaJoint;

@@ -34,6 +34,7 @@ typedef struct {
   GArray *bindings;
   unsigned blocks, shared_bytes;
   int n_buffers;
+  int most_blocks; /* on a multiprocessor, as far as registers go */
 } FusionLaunch;
 
 void fusion_launch_reset(FusionLaunch *launch);

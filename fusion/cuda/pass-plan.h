@@ -4,14 +4,13 @@
 
 #include "fusion/cuda/device-function.h"
 #include "fusion/cuda/driver.h"
+#include "fusion/cuda/shortcuts.h"
 #include "fusion/cuts.h"
-
-/* Kernels are compiled to leave a multiprocessor the registers for this many blocks. */
-#define FUSION_RESIDENT_BLOCKS 4
 
 typedef struct {
   gboolean unbuffered; /* recomputed, however slow that is */
   int run;             /* a resample's unrolled taps, kept while it zooms; 0 until first planned */
+  int band_run;        /* likewise, its blocks */
 } FusionNodeChoice;
 
 /* Decisions about a whole graph, by node id, which its pass plans follow. */
@@ -29,7 +28,11 @@ typedef struct {
   const FusionPass *pass;
   const FusionNode *stores_cut; /* or NULL, for one of the graph's own passes */
   gboolean small_patches;       /* allows tiles of a single pixel */
+  CudaShortcuts shortcuts;
+  gboolean source_varies; /* sources of other sizes are to share its code */
   int n_functions, n_buffers, n_levels;
+  gboolean has_bands;
+  int most_blocks; /* that its kernel is to leave a multiprocessor the registers for */
   CudaDeviceFunction **functions; /* inputs before their users */
   CudaDeviceFunction *roots[FUSION_MAX_OUTPUTS];
   FusionShape patches[FUSION_MAX_OUTPUTS];

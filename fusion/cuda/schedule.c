@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fusion/cuda/code-size.h"
+#include "fusion/cuda/results.h"
 
 enum {
   CYCLES_A_MICROSECOND = 1750,
@@ -10,11 +11,19 @@ enum {
   BYTES_A_CYCLE = 12, /* of device memory, for each multiprocessor */
 };
 
+/* Measured times over the estimates, which leave out barriers and most waits for memory. */
+#define REAL_CYCLES 1.3
+#define REAL_CYCLES_A_LEVEL 0.15
+/* Bands must promise this much, since they are less precise. */
+#define BANDS_WORTHWHILE 0.97
+#define BANDS_WAITING 1.12
+
 typedef struct {
   const FusionGraph *graph;
   const FusionDeviceInfo *device;
   FusionArena *arena;
   FusionChoices choices;
+  CudaShortcuts shortcuts;
 } Planning;
 
 static gboolean writes_a_picture(const FusionScheduledPass *pass) {
@@ -29,6 +38,8 @@ static CudaPassPlan plan_pass(const Planning *planning, const FusionScheduledPas
   CudaPassPlan plan = {.pass = pass->pass,
                        .stores_cut = pass->stores,
                        .small_patches = choice->small_patches,
+                       .shortcuts = planning->shortcuts & ~(choice->is_banded ? 0 : CUDA_BANDS),
+                       .source_varies = planning->graph->subjob.share > 0,
                        .size_varies = planning->graph->subjob.share > 0 && !writes_a_picture(pass)};
   cuda_pass_plan_build(&plan, planning->arena, &planning->choices);
   cuda_pass_plan_choose_tile(&plan, planning->device, &choice->tiling);
@@ -43,8 +54,8 @@ static gboolean has_stencil(const CudaPassPlan *plan) {
 }
 
 /* Takes small patches if only they fit. Stencils need their own patches. */
-static CudaPassPlan plan_to_fit(const Planning *planning, const FusionScheduledPass *pass,
-                                FusionPassChoice *choice) {
+static CudaPassPlan plan_unbanded(const Planning *planning, const FusionScheduledPass *pass,
+                                  FusionPassChoice *choice) {
   const CudaPassPlan usual = plan_pass(planning, pass, choice);
   if (usual.fits || has_stencil(&usual))
     return usual;
@@ -52,6 +63,37 @@ static CudaPassPlan plan_to_fit(const Planning *planning, const FusionScheduledP
   const CudaPassPlan small = plan_pass(planning, pass, choice);
   choice->small_patches = small.fits;
   return small.fits ? small : usual;
+}
+
+/* A block waits for its raw tile, so others must be there to work; one that measures waits anew for
+ * each of its tiles. */
+static gboolean bands_pay(const CudaPassPlan *banded, const CudaPassPlan *plain,
+                          const FusionDeviceInfo *device) {
+  const gboolean is_crowded =
+      3 * sizeof(float) * banded->tiling.shared_floats > (gsize)device->shared_bytes;
+  const gboolean measures = fusion_pass_words(banded->pass) > 0;
+  return banded->cycles * (is_crowded || measures ? BANDS_WAITING : 1) <
+         BANDS_WORTHWHILE * plain->cycles;
+}
+
+/* Takes the matrix units if they are quicker. */
+static CudaPassPlan plan_to_fit(const Planning *planning, const FusionScheduledPass *pass,
+                                FusionPassChoice *choice) {
+  const char *forced = g_getenv("GST_FUSED_BANDS");
+  if (g_strcmp0(forced, "none") == 0)
+    return plan_unbanded(planning, pass, choice);
+  FusionPassChoice banding = {.is_banded = TRUE};
+  const CudaPassPlan banded = plan_pass(planning, pass, &banding);
+  if (banded.fits && !banded.has_bands) {
+    choice->tiling = banding.tiling;
+    return banded;
+  }
+  const CudaPassPlan plain = plan_unbanded(planning, pass, choice);
+  if (!banded.fits ||
+      (!bands_pay(&banded, &plain, planning->device) && g_strcmp0(forced, "all") != 0))
+    return plain;
+  *choice = banding;
+  return banded;
 }
 
 static FusionPrice price_pass(void *data, const FusionScheduledPass *pass, const gboolean *is_cut) {
@@ -63,9 +105,10 @@ static FusionPrice price_pass(void *data, const FusionScheduledPass *pass, const
   const CudaPassPlan plan = plan_to_fit(planning, pass, &(FusionPassChoice){0});
   if (!plan.fits)
     return (FusionPrice){.obstacle = FUSION_TILE_TOO_LARGE};
-  double cycles = plan.cycles;
+  double cycles = plan.cycles * (REAL_CYCLES + REAL_CYCLES_A_LEVEL * MAX(plan.n_levels - 1, 0));
   if (pass->stores)
-    cycles += LAUNCH_CYCLES + 2.0 * (double)fusion_cut_size(pass->stores) /
+    cycles += LAUNCH_CYCLES + (cuda_narrows_cut(plan.shortcuts, pass->stores) ? 1 : 2) *
+                                  (double)fusion_cut_size(pass->stores) /
                                   (BYTES_A_CYCLE * planning->device->multiprocessors);
   /* No hard limit, which would cut in vain around code that no cut makes smaller. */
   const double excess = fmax(pow(cuda_code_size(&plan) / CUDA_QUICK_CODE, 3) - 1, 0);
@@ -137,7 +180,10 @@ static void choose(FusionSchedule *schedule, Planning planning) {
 
 gboolean fusion_schedule_make(FusionSchedule *schedule, const FusionGraph *graph,
                               const FusionDeviceInfo *device, GError **error) {
-  const Planning planning = {.graph = graph, .device = device, .arena = &schedule->arena};
+  const Planning planning = {.graph = graph,
+                             .device = device,
+                             .arena = &schedule->arena,
+                             .shortcuts = cuda_shortcuts_allowed(graph, device)};
   if (!update_cuts(schedule, &planning)) {
     if (follow_choices(schedule, planning))
       return TRUE;

@@ -6,7 +6,7 @@
 /* What is kept of a pass plan for later graphs of the same shape. */
 typedef struct {
   FusionTiling tiling;
-  gboolean small_patches;
+  gboolean small_patches, is_banded;
   gboolean starts_launch;
 } FusionPassChoice;
 

@@ -12,6 +12,10 @@ enum {
   DEPENDENT_CYCLES = 3, /* for each instruction of a warp that has nothing to overlap with */
   PATCH_INSTRUCTIONS = 25,
   WEIGHT_INSTRUCTIONS = 8,
+  COPY_INSTRUCTIONS = 110,
+  COPIED_BYTES_A_CYCLE = 14,
+  BAND_INSTRUCTIONS = 130,
+  JOIN_INSTRUCTIONS = 250, /* of a long filter, beside its taps */
   LEVEL_INSTRUCTIONS = 70, /* that each warp spends on a buffer's rectangle and barriers */
 };
 
@@ -23,11 +27,23 @@ static int side_of(const FusionPass *pass, int axis) {
   return axis ? pass->height : pass->width;
 }
 
+static FusionShape output_step(const CudaPassPlan *plan, int index) {
+  return cuda_step(plan->patches[index], plan->roots[index]->is_warp_wide);
+}
+
+/* A tile is at most a step for each thread, or each warp, wide. */
+static int largest_log_side(const CudaPassPlan *plan, int axis) {
+  for (int o = 0; axis == 0 && o < plan->pass->n_outputs; o++)
+    if (plan->roots[o]->is_warp_wide)
+      return log_ceiling(BLOCK_WARPS * output_step(plan, o).width);
+  return LARGEST_LOG_SIDE;
+}
+
 static int smallest_log_side(const CudaPassPlan *plan, int axis) {
   int log = 0;
   for (int o = 0; o < plan->pass->n_outputs; o++) {
     const FusionOutput *output = plan->pass->outputs[o];
-    FusionShape patch = plan->patches[o];
+    FusionShape patch = output_step(plan, o);
     log = MAX(log, axis ? log_ceiling(patch.height) + output->shift_y
                         : log_ceiling(patch.width) + output->shift_x);
   }
@@ -41,7 +57,7 @@ guint cuda_pass_plan_tiles(const CudaPassPlan *plan, int axis) {
 
 static int resident_blocks(const CudaPassPlan *plan, const FusionDeviceInfo *device) {
   gint64 bytes = (gint64)plan->tiling.shared_floats * (gint64)sizeof(float) + 1024;
-  return (int)CLAMP(device->shared_bytes / bytes, 1, FUSION_RESIDENT_BLOCKS);
+  return (int)CLAMP(device->shared_bytes / bytes, 1, plan->most_blocks);
 }
 
 guint cuda_pass_plan_blocks_per_slot(const CudaPassPlan *plan, const FusionDeviceInfo *device) {
@@ -63,7 +79,7 @@ static void add_want(CudaDeviceFunction *fn, const FusionExtent *more) {
 
 static FusionExtent output_extent(const CudaPassPlan *plan, int index) {
   const FusionOutput *output = plan->pass->outputs[index];
-  FusionShape patch = plan->patches[index];
+  FusionShape patch = output_step(plan, index);
   return fusion_extent_of_size(MIN(1 << (plan->tiling.log_width - output->shift_x),
                                    fusion_round_up(output->node->width, patch.width)),
                                MIN(1 << (plan->tiling.log_height - output->shift_y),
@@ -85,6 +101,8 @@ static gboolean spread_wants(CudaPassPlan *plan) {
   }
   for (int p = plan->n_functions - 1; p >= 0; p--) {
     CudaDeviceFunction *fn = plan->functions[p];
+    if (fn->wanted.high[0] == fn->wanted.low[0])
+      continue; /* its users read its input instead */
     if (is_hopeless(fn))
       return FALSE;
     FusionExtent extent = fn->class->spread ? fn->class->spread(fn) : fn->wanted;
@@ -123,7 +141,7 @@ static int lay_out_shared(CudaPassPlan *plan) {
   for (int p = 0; p < plan->n_functions && fixed < too_much; p++) {
     for (int axis = 0; axis < 2; axis++) {
       plan->functions[p]->layout.tables[axis] = fixed;
-      fixed += plan->functions[p]->table_floats[axis];
+      fixed += fusion_round_up(plan->functions[p]->table_floats[axis], 4);
     }
   }
   int total = fixed = fusion_round_up(fixed, 4);
@@ -153,14 +171,61 @@ static void add_loop(Effort *effort, FusionShape cells, FusionShape patch, doubl
   effort->latency += rounds * (DEPENDENT_CYCLES * instructions + (loads ? MEMORY_CYCLES : 0));
 }
 
-static double estimate_cycles(const CudaPassPlan *plan, const FusionDeviceInfo *device) {
+/* A cell's taps are shared among the threads that the other cells leave. */
+static void add_long_filter(Effort *effort, const CudaDeviceFunction *fn) {
+  const int axis = fn->node->resample.long_axis == FUSION_LONG_Y;
+  const int cells = MAX(fn->cells.width - axis, 1) * fn->cells.height,
+            sharers = BLOCK_THREADS / cells;
+  const double rounds = ceil(fn->taps[axis] / 4.0 / sharers);
+  const double each = 4 * fn->fill_cost / fn->taps[axis] * fn->fill.width * fn->fill.height;
+  effort->issued += BLOCK_WARPS * (JOIN_INSTRUCTIONS + rounds * each);
+  effort->latency += rounds * (DEPENDENT_CYCLES * each + MEMORY_CYCLES) +
+                     DEPENDENT_CYCLES * (JOIN_INSTRUCTIONS + 4.0 * sharers);
+}
+
+/* Copying the raw tile and weighing, by one of `teams` that work side by side. */
+static void add_bands(Effort *effort, const CudaDeviceFunction *fn, int teams) {
+  const double warps = (double)BLOCK_WARPS / teams;
+  const double pieces = (double)fn->cells.width * fn->cells.height;
+  const double copying = COPY_INSTRUCTIONS + 8 * pieces / 32 / warps;
+  const double weighing = BAND_INSTRUCTIONS + 25.0 * fn->taps[0];
+  const double bands = ceil(fusion_extent_size(&fn->wanted, 0) / 32.0) +
+                       ceil(fusion_extent_size(&fn->wanted, 1) / 32.0);
+  effort->issued += warps * copying + bands * weighing;
+  effort->latency +=
+      (DEPENDENT_CYCLES * (copying + ceil(bands / warps) * weighing) + MEMORY_CYCLES) / teams;
+  effort->latency += 16 * pieces / COPIED_BYTES_A_CYCLE;
+}
+
+static double all_tiles(const CudaPassPlan *plan) {
+  return (double)cuda_pass_plan_tiles(plan, 0) * cuda_pass_plan_tiles(plan, 1) * plan->pass->slots;
+}
+
+/* Those that are all border cost next to nothing. A batch's boxes come and go, so all count. */
+static double busy_tiles(const CudaPassPlan *plan) {
+  const FusionNode *node = plan->pass->outputs[0]->node;
+  if (node->type != FUSION_NODE_BORDER || node->slots > 1)
+    return all_tiles(plan);
+  const FusionBox *box = node->border.boxes;
+  const int x = plan->tiling.log_width, y = plan->tiling.log_height;
+  return fmax((((box->x1 - 1) >> x) - (box->x0 >> x) + 1.0) *
+                  (((box->y1 - 1) >> y) - (box->y0 >> y) + 1),
+              1);
+}
+
+static double estimate_cycles(const CudaPassPlan *plan, const FusionDeviceInfo *device,
+                              double tiles) {
   double overhead = LEVEL_INSTRUCTIONS * (1 + plan->n_buffers);
   Effort effort = {overhead * BLOCK_WARPS, overhead * DEPENDENT_CYCLES};
   for (int p = 0; p < plan->n_functions; p++) {
     const CudaDeviceFunction *fn = plan->functions[p];
-    if (fn->class->has_buffer)
+    if (fn->class == &cuda_long_filter_class)
+      add_long_filter(&effort, fn);
+    else if (fn->class->has_buffer && !fn->class->only_weighs)
       add_loop(&effort, fn->cells, fn->fill, fn->fill_cost, fn->level == 1);
-    if (fn->table_floats[0])
+    if (fn->class == &cuda_banded_class)
+      add_bands(&effort, fn, MIN(plan->n_buffers, 2));
+    if (fn->class == &cuda_separable_class)
       add_loop(
           &effort,
           (FusionShape){fusion_extent_size(&fn->wanted, 0) + fusion_extent_size(&fn->wanted, 1), 1},
@@ -173,8 +238,6 @@ static double estimate_cycles(const CudaPassPlan *plan, const FusionDeviceInfo *
              patch, plan->roots[o]->cost + 2 * plan->roots[o]->node->channels,
              plan->roots[o]->level == 0);
   }
-  double tiles =
-      (double)cuda_pass_plan_tiles(plan, 0) * cuda_pass_plan_tiles(plan, 1) * plan->pass->slots;
   double each = ceil(tiles / device->multiprocessors);
   return hypot(each * effort.issued / ISSUE_WIDTH,
                ceil(each / resident_blocks(plan, device)) * effort.latency);
@@ -185,7 +248,7 @@ static void try_tile(CudaPassPlan *plan, const FusionDeviceInfo *device, int log
   plan->tiling = (FusionTiling){log_width, log_height};
   plan->tiling.shared_floats = lay_out_shared(plan);
   plan->fits = plan->tiling.shared_floats <= device->shared_bytes / (int)sizeof(float);
-  plan->cycles = plan->fits ? estimate_cycles(plan, device) : INFINITY;
+  plan->cycles = plan->fits ? estimate_cycles(plan, device, busy_tiles(plan)) : INFINITY;
 }
 
 static int narrowest_log_patch(const CudaPassPlan *plan) {
@@ -206,21 +269,33 @@ static void tile_plainly(CudaPassPlan *plan, const FusionDeviceInfo *device) {
   try_tile(plan, device, least_width + log_columns, least_height + log_threads - log_columns);
 }
 
+static gboolean reads_long_rows(const CudaPassPlan *plan) {
+  for (int p = 0; p < plan->n_functions; p++)
+    if (plan->functions[p]->scale[0] >= 16)
+      return TRUE;
+  return FALSE;
+}
+
 static void search_tiles(CudaPassPlan *plan, const FusionDeviceInfo *device) {
   int least[2], most[2];
   for (int axis = 0; axis < 2; axis++) {
     least[axis] = smallest_log_side(plan, axis);
-    most[axis] = CLAMP(log_ceiling(side_of(plan->pass, axis)), least[axis], LARGEST_LOG_SIDE);
+    most[axis] =
+        CLAMP(log_ceiling(side_of(plan->pass, axis)), least[axis], largest_log_side(plan, axis));
   }
   FusionTiling best = {least[0], least[1]};
   double best_cycles = INFINITY;
+  const int log_warp_row = reads_long_rows(plan) ? 0 : 6;
   for (int log_width = most[0]; log_width >= least[0]; log_width--) {
     for (int log_height = least[1]; log_height <= most[1]; log_height++) {
       try_tile(plan, device, log_width, log_height);
       if (!plan->fits)
         break;
+      /* Without bands, sizes were tuned with borders counted in. */
+      double cycles =
+          plan->has_bands ? plan->cycles : estimate_cycles(plan, device, all_tiles(plan));
       /* Rows shorter than a warp's waste most of each memory transaction. */
-      double cycles = plan->cycles * (1 + 0.25 * MAX(MIN(most[0], 6) - log_width, 0));
+      cycles *= (1 + 0.25 * MAX(MIN(most[0], log_warp_row) - log_width, 0));
       if (cycles < best_cycles) {
         best = plan->tiling;
         best_cycles = cycles;
@@ -237,7 +312,8 @@ void cuda_pass_plan_choose_tile(CudaPassPlan *plan, const FusionDeviceInfo *devi
     return;
   }
   if (earlier->shared_floats && earlier->log_width >= smallest_log_side(plan, 0) &&
-      earlier->log_height >= smallest_log_side(plan, 1)) {
+      earlier->log_height >= smallest_log_side(plan, 1) &&
+      earlier->log_width <= largest_log_side(plan, 0)) {
     try_tile(plan, device, earlier->log_width, earlier->log_height);
     int floats = plan->tiling.shared_floats;
     if (plan->fits && 2 * floats <= 3 * earlier->shared_floats &&

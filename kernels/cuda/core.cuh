@@ -142,18 +142,19 @@ INLINE int held(int value) {
   return value;
 }
 
-// Shares the cells of a grid among the block's threads. A thread stays in its column, so that all
-// that depends on x alone is worked out once.
-template <class F>
+// Shares the cells of a grid among the block's threads, or each group of Threads. A thread stays in
+// its column, so that all that depends on x alone is worked out once.
+template <int Threads = BLOCK_THREADS, class F>
 INLINE void for_each_cell(int columns, int rows, F body) {
-  const int across = clamp(columns, 1, BLOCK_THREADS);
+  const unsigned thread = Threads < BLOCK_THREADS ? threadIdx.x % Threads : threadIdx.x;
+  const int across = clamp(columns, 1, Threads);
   const float per_column = __fdividef(1.0f, (float)across);
-  const int top = held((int)(((float)threadIdx.x + 0.5f) * per_column));
-  const int down = held((int)((BLOCK_THREADS + 0.5f) * per_column));
-  const int left = held(top < down ? threadIdx.x - top * across : columns);
+  const int top = held((int)(((float)thread + 0.5f) * per_column));
+  const int down = held((int)((Threads + 0.5f) * per_column));
+  const int left = held(top < down ? thread - top * across : columns);
   columns = held(columns);
   rows = held(rows);
-  ROLLED for (int column = left; column < columns; column += BLOCK_THREADS) {
+  ROLLED for (int column = left; column < columns; column += Threads) {
     ROLLED for (int row = top; row < rows; row += down) body(column, row);
   }
 }

@@ -73,7 +73,7 @@ struct Move {
   }
 };
 
-template <int Offset, int Table, class In>
+template <int Offset, int Table, class In, bool WarpWide>
 struct Border {
   static constexpr int channels = In::channels;
 
@@ -86,7 +86,8 @@ struct Border {
     const BoxParams box = context.table<BoxParams, Table>()[at.slot];
     const BorderParams &border = context.params<BorderParams, Offset>();
     Patch<W, H, channels> out = {};
-    if (touches(box, {at.x, at.y, at.x + W, at.y + H}))
+    const bool shows = touches(box, {at.x, at.y, at.x + W, at.y + H});
+    if (WarpWide ? __any_sync(~0u, shows) : shows)
       out = In::template at<W, H>(context, at);
     if (at.x >= box.x0 && at.x + W <= box.x1 && at.y >= box.y0 && at.y + H <= box.y1)
       return out;

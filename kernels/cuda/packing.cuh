@@ -119,6 +119,23 @@ struct Run {
       return __byte_perm(word, Fill, P::size == 1 ? 0x7650 + at : 0x7610 + at * 0x11);
   }
 
+  // Four bytes, from `byte` on and Step apart.
+  template <int Step>
+  INLINE unsigned gather(int byte) const {
+    const auto word = [&](int i) { return words[(byte + i * Step) / word_bytes]; };
+    const auto pair = [&](int i) {
+      return __byte_perm(word(i), word(i + 1),
+                         (byte + i * Step) % word_bytes |
+                             (4 + (byte + i * Step + Step) % word_bytes) << 4);
+    };
+    if constexpr (Step == 1)
+      return word(0);
+    else if constexpr (Step == 2)
+      return __byte_perm(word(0), word(2), byte % 2 ? 0x7531 : 0x6420);
+    else
+      return __byte_perm(pair(0), pair(2), 0x5410);
+  }
+
   // Takes the low Size bytes of `value`. The other bytes of the word must be set too.
   template <int Size>
   INLINE void set(int byte, unsigned value) {

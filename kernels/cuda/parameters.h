@@ -85,7 +85,11 @@ typedef struct {
   int tables[2], entry_sizes[2];    /* of a separable resample's weights */
   int width, height;                /* of the picture */
   int margins[2];                   /* how far past its edges it is continued */
+  float middle;                     /* what its halves count from; their pitches are in halves */
 } BufferParams;
+
+/* The words before a Band's blocks, and the zeros on each side of a BandedStencil's weights. */
+enum { BAND_HEAD = 36, BAND_MARGIN = 36 };
 
 typedef struct {
   unsigned long long saved;

@@ -17,7 +17,8 @@ struct Level {
   }
   static INLINE void fill(Context &context) {
     (Buffered::fill(context), ...);
-    __syncthreads();
+    if constexpr ((Buffered::fills || ...))
+      __syncthreads();
   }
 };
 
@@ -31,6 +32,7 @@ struct Levels {
     ((L::spread(context), backwards) = ... = 0);
     if constexpr ((L::weighs || ...)) {
       (L::weigh(context), ...);
+      await_copies();
       __syncthreads();
     }
     (L::fill(context), ...);

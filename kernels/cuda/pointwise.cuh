@@ -75,3 +75,25 @@ struct Round {
     In::want(context, rect);
   }
 };
+
+// Between values and 16-bit codes that have Fraction bits after the point.
+template <class In, int Fraction, bool ToCodes>
+struct FixedPoint {
+  static constexpr int channels = In::channels;
+
+  template <int W, int H, class At>
+  static INLINE Patch<W, H, channels> at(Context &context, At at) {
+    auto patch = In::template at<W, H>(context, at);
+    EACH (j, H)
+      EACH (i, W)
+        EACH (c, channels) {
+          float &value = patch.v[j][i][c];
+          value = ToCodes ? fmaxf(value * (1 << Fraction), 0.0f) : value * (1.0f / (1 << Fraction));
+        }
+    return patch;
+  }
+
+  static INLINE void want(Context &context, Rect rect) {
+    In::want(context, rect);
+  }
+};

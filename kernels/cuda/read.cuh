@@ -71,10 +71,10 @@ struct Read {
     EACH (j, H)
       EACH (i, W)
         EACH (c, channels) {
-          const unsigned bits = stored.v[j][i][c];
-          out.v[j][i][c] = has_codes          ? __uint_as_float(bits) - ROUNDER
-                           : P::sample == F16 ? half_to_float(bits)
-                                              : __uint_as_float(bits);
+          const unsigned word = stored.v[j][i][c];
+          out.v[j][i][c] = has_codes          ? __uint_as_float(word) - ROUNDER
+                           : P::sample == F16 ? half_to_float(word)
+                                              : __uint_as_float(word);
         }
     return out;
   }

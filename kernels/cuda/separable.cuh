@@ -6,7 +6,7 @@
 template <int Offset, int Table, int Buffer, class In, class F, int Pixels, int RunX, int RunY>
 struct Separable {
   static constexpr int channels = In::channels;
-  static constexpr bool weighs = true;
+  static constexpr bool weighs = true, fills = true;
   static constexpr int unit = power_of_two_in(channels);
 
   static INLINE const SamplingParams &sampling(const Context &context) {

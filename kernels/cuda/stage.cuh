@@ -5,17 +5,51 @@
 //   weigh(context)   work that needs no input
 //   fill(context)    the rest, once the buffers behind it are filled
 
-template <int Offset, int Buffer, class In, int FillW, int FillH, int EdgeKind>
+template <bool Halves>
+struct StagedValue {
+  float value;
+
+  static INLINE StagedValue of(float value, float) {
+    return {value};
+  }
+  INLINE float get(float) const {
+    return value;
+  }
+};
+
+// Halves are the most precise around 0, so they count from the middle of the picture's range.
+template <>
+struct StagedValue<true> {
+  unsigned short bits;
+
+  static INLINE StagedValue of(float value, float middle) {
+    return {(unsigned short)float_to_half(value - middle)};
+  }
+  INLINE float get(float middle) const {
+    return half_to_float(bits) + middle;
+  }
+};
+
+template <int Offset, int Buffer, class In, int FillW, int FillH, bool WarpWide, int EdgeKind,
+          bool Halves>
 struct Stage {
   static constexpr int channels = In::channels;
-  static constexpr bool weighs = false;
+  static constexpr bool weighs = false, fills = true;
   static constexpr int row_modulus = lesser(FillH, 2);
+  static constexpr int step_x = WarpWide ? WARP_WIDTH : FillW,
+                       step_y = WarpWide ? 4 * FillH : FillH;
 
-  static INLINE float *cell(const Context &context, int x, int y, int channel) {
+  using Value = StagedValue<Halves>;
+
+  static INLINE float middle(const Context &context) {
+    return context.params<BufferParams, Offset>().middle;
+  }
+
+  static INLINE Value *cell(const Context &context, int x, int y, int channel) {
     const BufferParams &buffer = context.params<BufferParams, Offset>();
     const Rect &rect = context.rects[Buffer];
-    return shared_floats(buffer.offset + channel * buffer.channel_pitch +
-                         (y - rect.y0) * buffer.pitch + (x - rect.x0));
+    return reinterpret_cast<Value *>(shared_floats(buffer.offset)) +
+           (channel * buffer.channel_pitch + (y - rect.y0) * buffer.pitch + (x - rect.x0));
   }
 
   template <int W, int H, class At>
@@ -25,11 +59,11 @@ struct Stage {
     EACH (c, channels)
       EACH (j, H)
         EACH (u, round_up(lead + W, unit) / unit) {
-          const auto values = reinterpret_cast<const Vector<float, unit> *>(
+          const auto values = reinterpret_cast<const Vector<Value, unit> *>(
               cell(context, at.x - lead, at.y + j, c))[u];
           EACH (k, unit) {
             if (u * unit + k >= lead && u * unit + k < lead + W)
-              out.v[j][u * unit + k - lead][c] = values.v[k];
+              out.v[j][u * unit + k - lead][c] = values.v[k].get(middle(context));
           }
         }
     return out;
@@ -56,8 +90,8 @@ struct Stage {
     const BufferParams &buffer = context.params<BufferParams, Offset>();
     const Rect &r = context.rects[Buffer];
     const int x = max(r.x0, 0), y = max(r.y0, 0);
-    return {x, y, x + ((min(r.x1, buffer.width) - x + FillW - 1) & -FillW),
-            y + ((min(r.y1, buffer.height) - y + FillH - 1) & -FillH), r.slot};
+    return {x, y, x + ((min(r.x1, buffer.width) - x + step_x - 1) & -step_x),
+            y + ((min(r.y1, buffer.height) - y + step_y - 1) & -step_y), r.slot};
   }
 
   static INLINE void spread(Context &context) {
@@ -67,26 +101,45 @@ struct Stage {
 
   static INLINE void weigh(Context &) {}
 
+  template <class At>
+  static INLINE void fill_patch(Context &context, At at) {
+    constexpr int unit = At::X::modulus;
+    const auto patch = In::template at<FillW, FillH>(context, at);
+    EACH (c, channels)
+      EACH (j, FillH)
+        EACH (u, FillW / unit) {
+          Value *cells = cell(context, at.x + u * unit, at.y + j, c);
+          const auto value = [&](int k) { return patch.v[j][u * unit + k][c]; };
+          if constexpr (Halves && unit > 1) {
+            Vector<unsigned, unit / 2> pairs;
+            EACH (k, unit / 2)
+              pairs.v[k] =
+                  two_halves(value(2 * k) - middle(context), value(2 * k + 1) - middle(context));
+            *reinterpret_cast<Vector<unsigned, unit / 2> *>(cells) = pairs;
+          } else {
+            Vector<Value, unit> values;
+            EACH (k, unit)
+              values.v[k] = Value::of(value(k), middle(context));
+            *reinterpret_cast<Vector<Value, unit> *>(cells) = values;
+          }
+        }
+  }
+
   static INLINE void fill(Context &context) {
-    constexpr int unit = lesser(FillW, 4);
     const Rect r = computed(context);
     if (r.empty())
       return;
-    for_each_cell(
-        (unsigned)(r.x1 - r.x0) / FillW, (unsigned)(r.y1 - r.y0) / FillH, [&](int column, int row) {
-          const Position<Lattice<unit>, Lattice<row_modulus>> at = {r.x0 + column * FillW,
-                                                                    r.y0 + row * FillH, r.slot};
-          const auto patch = In::template at<FillW, FillH>(context, at);
-          EACH (c, channels)
-            EACH (j, FillH)
-              EACH (u, FillW / unit) {
-                Vector<float, unit> values;
-                EACH (k, unit)
-                  values.v[k] = patch.v[j][u * unit + k][c];
-                reinterpret_cast<Vector<float, unit> *>(cell(context, at.x, at.y + j, c))[u] =
-                    values;
-              }
-        });
+    const int columns = (unsigned)(r.x1 - r.x0) / step_x, rows = (unsigned)(r.y1 - r.y0) / step_y;
+    if constexpr (WarpWide) {
+      ROLLED for (int i = warp_index(); i < columns * rows; i += BLOCK_WARPS)
+          fill_patch(context, lane_position<FillH>(r.x0 + i % columns * step_x,
+                                                   r.y0 + i / columns * step_y, r.slot));
+    } else {
+      for_each_cell(columns, rows, [&](int column, int row) {
+        fill_patch(context, Position<Lattice<lesser(FillW, 4)>, Lattice<row_modulus>>{
+                                r.x0 + column * FillW, r.y0 + row * FillH, r.slot});
+      });
+    }
     if constexpr (EdgeKind != NO_EDGE)
       extend(context);
   }
@@ -105,7 +158,8 @@ struct Stage {
       const int from_x = clamp(edge_source<EdgeKind>(x, buffer.width), in.x0, in.x1 - 1);
       const int from_y = clamp(edge_source<EdgeKind>(y, buffer.height), in.y0, in.y1 - 1);
       EACH (c, channels)
-        *cell(context, x, y, c) = EdgeKind == ZERO ? 0.0f : *cell(context, from_x, from_y, c);
+        *cell(context, x, y, c) =
+            EdgeKind == ZERO ? Value::of(0, middle(context)) : *cell(context, from_x, from_y, c);
     };
     const auto skipping = [](int i, int begin, int end) { return i < begin ? i : i + end - begin; };
     for_each_cell(r.x1 - r.x0, rows,

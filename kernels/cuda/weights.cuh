@@ -74,13 +74,26 @@ struct Filter {
              : x < 2 ? a * (x - 1) * (x - 2) * (x - 2)
                      : 0.0f;
     } else if constexpr (MethodKind == LANCZOS) {
-      constexpr float factor = lobes / 9.8696044f;
-      return x < 1e-4f   ? 1.0f
-             : x < lobes ? __fdividef(factor * sinpif(x) * sinpif(x * (1.0f / lobes)), x * x)
-                         : 0.0f;
+      // The quick sine is off by 4e-7: too much near 0, and where the weight is to be just 0.
+      constexpr float pi = 3.14159265f, curvature = pi * pi / 6 * (1 + 1.0f / (lobes * lobes));
+      const float whole = x + ROUNDER, rest = x - (whole - ROUNDER);
+      const float sine =
+          __uint_as_float(__float_as_uint(__sinf(pi * rest)) ^ __float_as_uint(whole) << 31);
+      const float tail = __fdividef(lobes / (pi * pi) * sine * __sinf(pi / lobes * x), x * x);
+      return x < 0.02f ? 1.0f - curvature * x * x : x < lobes ? tail : 0.0f;
     } else {
       return __saturatef((reach - fabsf(offset)) * narrowing);
     }
+  }
+
+  // Of a sample in the window, with that of the taps for which it stands.
+  INLINE float weight_of(int sample) const {
+    if (drops || (sample > first && sample < last))
+      return weight(offset(sample));
+    float sum = 0;
+    ROLLED for (int k = tap.index; k < tap.index + 2 * lobes; k++) sum +=
+        clamp(k, first, last) == sample ? weight(offset(k)) : 0.0f;
+    return sum;
   }
 
   // Writes the window's weights, adding up to `total`, and zeros up to a whole number of runs.

@@ -6,8 +6,9 @@ struct Tile {
 
 // Each thread takes patches of W by H. ShiftX and ShiftY are the output's subsampling.
 template <int Offset, class In, class P, bool Writes, bool Aligned, class ReducerType, int W, int H,
-          int ShiftX, int ShiftY>
+          bool WarpWide, int ShiftX, int ShiftY>
 struct Output {
+  static constexpr int step_x = WarpWide ? WARP_WIDTH : W, step_y = WarpWide ? 4 * H : H;
   using Reducer = ReducerType;
   using Codes = Patch<W, H, In::channels, unsigned>;
   using At = Position<Lattice<W>, Lattice<H>>;
@@ -85,8 +86,9 @@ struct Output {
     const ImageParams &image = context.params<ImageParams, Offset>();
     const int x = tile.x >> ShiftX, y = tile.y >> ShiftY;
     In::want(context,
-             {x, y, min(x + (1 << (tile.log_width - ShiftX)), (image.width + W - 1) & -W),
-              min(y + (1 << (tile.log_height - ShiftY)), (image.height + H - 1) & -H), tile.slot});
+             {x, y, min(x + (1 << (tile.log_width - ShiftX)), (image.width + step_x - 1) & -step_x),
+              min(y + (1 << (tile.log_height - ShiftY)), (image.height + step_y - 1) & -step_y),
+              tile.slot});
   }
 
   static constexpr int log2(int n) {
@@ -103,7 +105,7 @@ struct Output {
     const ImageParams &image = context.params<ImageParams, Offset>();
     const bool whole = at.x + W <= image.width && at.y + H <= image.height;
     if constexpr (takes_pairs()) {
-      using Row = Output<Offset, In, P, Writes, Aligned, Reducer, W, 1, ShiftX, ShiftY>;
+      using Row = Output<Offset, In, P, Writes, Aligned, Reducer, W, 1, false, ShiftX, ShiftY>;
       if (whole)
         reducer.template add_pairs<In::pair_distance>(
             In::template codes<W, H, 0, true>(context, at));
@@ -119,25 +121,30 @@ struct Output {
       const Codes codes = rounded(context, at);
       if (whole)
         consume<true>(context, codes, at, reducer);
-      else
+      else if (!WarpWide || (at.x < image.width && at.y < image.height))
         consume<false>(context, codes, at, reducer);
     }
   }
 
-  // A tile is at most a block of patches wide. The logs are its size, if that is fixed.
+  // A tile is at most a step for each thread, or warp, wide. The logs are its size, if that is
+  // fixed.
   template <int LogWidth, int LogHeight>
   static INLINE void run(Context &context, Tile tile, Reducer &reducer) {
     constexpr bool once =
         LogWidth >= 0 && LogWidth + LogHeight - ShiftX - ShiftY <= log2(BLOCK_THREADS * W * H);
+    constexpr int together = WarpWide ? 32 : 1;
     const ImageParams &image = context.params<ImageParams, Offset>();
-    const int log_columns = tile.log_width - Int<ShiftX + log2(W)>::value;
+    const int log_columns = tile.log_width - Int<ShiftX + log2(step_x)>::value;
 
-    const int left = threadIdx.x & ((1 << log_columns) - 1), down = BLOCK_THREADS >> log_columns;
-    const int x = (tile.x >> ShiftX) + left * W, top = tile.y >> ShiftY;
+    const unsigned worker = WarpWide ? warp_index() : threadIdx.x;
+    const int left = worker & ((1 << log_columns) - 1);
+    const int down = BLOCK_THREADS / together >> log_columns;
+    const int x = (tile.x >> ShiftX) + left * step_x, top = tile.y >> ShiftY;
     const int bottom = min(top + (1 << (tile.log_height - ShiftY)), image.height);
-    int y = top + (threadIdx.x >> log_columns) * H;
-    ROLLED for (; x < image.width && y < bottom; y += down * H) {
-      run_patch(context, {x, y, tile.slot}, reducer);
+    int y = top + (worker >> log_columns) * step_y;
+    ROLLED for (; x < image.width && y < bottom; y += down * step_y) {
+      const auto own = lane_position<H>(x, y, tile.slot);
+      run_patch(context, {WarpWide ? own.x : x, WarpWide ? own.y : y, tile.slot}, reducer);
       if (once)
         break;
     }

@@ -165,3 +165,19 @@ def known_chains():
         },
     }
     return [Chain(name, frames(size), tuple(steps)) for name, (size, *steps) in named.items()]
+
+
+def growing_chains():
+    kinds = {
+        "measures with crops between": (
+            (2, 8),
+            ("fusedreduce post-messages=false", "fusedcropresize left=2"),
+        ),
+        "unsharp": ((5, 20), ("fusedfilter filter=unsharp",)),
+        "pairs of resizes": ((5, 50), (resize(1000, 600), resize(1280, 720))),
+    }
+    return [
+        Chain(f"{count} {name}", frames((1280, 720)), steps * count)
+        for name, (counts, steps) in kinds.items()
+        for count in counts
+    ]

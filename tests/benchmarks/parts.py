@@ -9,7 +9,7 @@ from pathlib import Path
 import kernel_cvcuda
 import peers
 from cameras import cameras
-from fusing import cliffs, fusing
+from fusing import cliffs, fusing, lengths
 from package import python
 from session import SINK, numbers
 from worker import Absent, Failed
@@ -20,6 +20,7 @@ from workloads import (
     GROWTH,
     MAIN,
     NEIGHBOURS,
+    RATIOS,
     RESIZE_NEIGHBOURS,
     UNALIGNED,
     VARIANTS,
@@ -73,6 +74,21 @@ def kernel(session):
             session.measure(
                 "kernel", plain, "NPP", session.asking("npp", session.kernel_job(plain))
             )
+
+
+def ratios(session):
+    """GPU time of resizes at extreme ratios; the reference leaves out pictures larger than 4K"""
+    chosen = [workload for workload in RATIOS if session.wants(workload.name)]
+    if session.options.trial:
+        chosen = [replace(workload, size=(160, 90)) for workload in chosen[:1]]
+    compile_kernels(session, chosen)
+    for workload in chosen:
+        measure = partial(session.measure, "ratios", workload)
+        is_huge = workload.pixels > 10**7
+        fewer = {"launches": session.ring(workload), "rounds": 5} if is_huge else {}
+        job = session.kernel_job(workload, fuse=True, **fewer)
+        measure("fused", session.asking("fused", job), None if is_huge else "exact")
+        measure("floor", session.asking("floor", floor_job(session, workload) | fewer), None)
 
 
 def time_gpu_chain(session, part, workload, contender, chain, check="like", **settings):
@@ -267,7 +283,19 @@ def ab(session):
             take_turns(session, workload, {"fused": session.worker, "other": other})
 
 
-GPU_PARTS = [kernel, pipeline, host, streams, cameras, decode, start, pytorch, cvcuda, memory]
+GPU_PARTS = [
+    kernel,
+    ratios,
+    pipeline,
+    host,
+    streams,
+    cameras,
+    decode,
+    start,
+    pytorch,
+    cvcuda,
+    memory,
+]
 # These take the GPU if there is one, and run only when they are named.
-EITHER_PARTS = [python, cliffs, fusing]
+EITHER_PARTS = [python, cliffs, fusing, lengths]
 PARTS = {part.__name__: part for part in [*GPU_PARTS, cpu, *EITHER_PARTS, ab]}

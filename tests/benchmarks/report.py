@@ -6,6 +6,7 @@ from targets import TARGETS
 
 TITLES = {
     "kernel": "GPU kernel time",
+    "ratios": "GPU kernel time at extreme ratios",
     "pipeline": "GPU pipeline time",
     "host": "System memory in and out, on the GPU",
     "streams": "Pipelines at once (x), time for one frame of one",
@@ -17,6 +18,7 @@ TITLES = {
     "python": "The Python package, time for a whole batch",
     "cliffs": "Chains that tempt the planner: fused time over that with fuse=false",
     "fusing": "Random chains, the worst by seed and number: fused time over that with fuse=false",
+    "lengths": "The start of long chains, with an empty kernel cache",
     "ab": "GPU pipeline time at wait=never, beside another build of the plugin",
 }
 LEGEND = (

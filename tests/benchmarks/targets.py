@@ -4,7 +4,7 @@ import dataclasses
 import operator
 
 from chains import known_chains
-from workloads import DETECT, GROWTH, RESIZE_NEIGHBOURS, THUMBNAIL
+from workloads import DETECT, GROWTH, RATIOS, RESIZE_NEIGHBOURS, THUMBNAIL
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,6 +92,15 @@ TARGETS = [
     adds("python/Reader/Python", 20, "python/Reader/C"),
     at_most("python/Transform/Python", 60),
     *(at_most(f"cliffs/{chain.name}/ratio", 1.25, "times") for chain in known_chains()),
+    *(
+        Target(
+            f"ratios/{workload.name}/fused, as a share of 5 times its floor or 50 us",
+            (f"ratios/{workload.name}/fused", f"ratios/{workload.name}/floor"),
+            1,
+            combine=lambda fused, floor: fused / max(5 * floor, 50),
+        )
+        for workload in RATIOS
+    ),
     at_most("fusing/worst/ratio", 1.5, "times"),
     at_most("fusing/median/ratio", 0.8, "times"),
     faster("pipeline/convert/wait=never", 2.2, "pipeline/convert/stock"),

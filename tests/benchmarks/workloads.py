@@ -248,6 +248,22 @@ GROWTH = [
 ]
 UNALIGNED = replace(DETECT, name="detect-x10-unaligned", size=(6072, 3416))
 HOST = replace(DETECT, name="host", target="RGBP")
+RATIOS = [
+    Workload(
+        f"{size[0]}x{size[1]}-to-{width}x{height}-{method}",
+        size,
+        resized=(width, height),
+        method=method,
+        target="RGBA",
+    )
+    for size, results in [
+        (UHD, [(1, 1), (15, 8), (40, 24), (120, 68), (3840, 1), (8, 2160)]),
+        ((16384, 16384), [(1, 1), (64, 64)]),
+        ((2, 2), [UHD]),
+    ]
+    for width, height in results
+    for method in ("bilinear", "lanczos")
+]
 ALL = {
     w.name: w
     for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ()), UNALIGNED, *BATCHES, *with_aliased(HOST)]

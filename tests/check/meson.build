@@ -9,6 +9,7 @@ check_helpers = static_library('helpers', 'life-support.c', 'marks.c', 'random-l
 foreach name, sources : {
   'elements': [
     'bad-input.c',
+    'bands.c',
     'batches.c',
     'colorimetry.c',
     'colour.c',

@@ -80,6 +80,13 @@ BACKEND_LOOP_TEST(chains_with_every_cut_match_the_reference, PARTS / 4) {
   g_unsetenv("GST_FUSED_CUTS");
 }
 
+CUDA_LOOP_TEST(chains_with_every_band_match_the_reference, PARTS / 2) {
+  g_setenv("GST_FUSED_BANDS", "all", TRUE);
+  for (guint chain = 0; chain < chains_per_part(20, 3); chain++)
+    verify_all_samples(announce_seed(part, chain), NULL, FALSE);
+  g_unsetenv("GST_FUSED_BANDS");
+}
+
 CPU_TEST(chains_with_a_threshold_are_mostly_checked) {
   const int count = 40;
   double sum = 0;

@@ -28,14 +28,28 @@ BACKEND_LOOP_TEST(each_method_on_a_fractional_window, G_N_ELEMENTS(methods)) {
               methods[part]);
 }
 
-BACKEND_LOOP_TEST(extreme_ratios, 4) {
+BACKEND_LOOP_TEST(extreme_ratios, 10) {
   static const char *const rows[][2] = {
       {VIDEO(GRAY8, 16384, 3), "width=2 height=2 method=lanczos"},
       {VIDEO(RGB, 3, 16384), "width=5 height=3 method=area"},
       {VIDEO(GRAY16_LE, 3, 2), "width=16384 height=3 method=bicubic"},
       {VIDEO(NV12, 1000, 700), "width=2 height=2"},
+      {VIDEO(NV12, 1000, 700), "left=37 top=5 width=19 height=19 fit=contain method=lanczos"},
+      {VIDEO(I420, 900, 50), "top=3 width=3 height=70 method=bicubic ! fusedconvert layout=nchw"},
+      {VIDEO(YUY2, 90, 800), "left=21 width=100 height=2 video-direction=180 ! fusedreduce"},
+      {VIDEO(P010_10LE, 700, 600), "width=4 height=2 method=area"},
+      {VIDEO(NV12, 900, 700), "width=4 height=4 method=area regions=<<1,1,2,2>,<40.5,9,850,680>> ! "
+                              "fusedconvert layout=nhwc"},
+      {TENSOR(float32, "600:500:3:2"), "width=1 height=1 method=lanczos"},
   };
   verify_line(rows[part][0], "fusedcropresize %s", rows[part][1]);
+}
+
+/* No tile of the second axis holds all that it needs of the first. */
+CUDA_TEST(an_extreme_ratio_needs_no_cut) {
+  g_setenv("GST_FUSED_CUTS", "none", TRUE);
+  verify_line(VIDEO(RGBA, 4000, 210), "fusedcropresize width=2 height=1");
+  g_unsetenv("GST_FUSED_CUTS");
 }
 
 BACKEND_TEST(positions_stay_accurate_far_from_the_origin) {

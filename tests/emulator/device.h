@@ -189,6 +189,8 @@ inline int __all_sync(unsigned mask, int vote) {
   return __ballot_sync(mask, !vote) == 0;
 }
 
+#include "device-matrix.h"
+
 // One thread runs at a time, so nothing needs to be atomic.
 #define ATOMIC(name, result)                                                                       \
   template <class T>                                                                               \

@@ -24,7 +24,10 @@ if have_cuda and add_languages('cpp', required: false, native: false)
     ),
   ]
   emulate = fs.copyfile('emulate')
-  emulator += [emulate, fs.copyfile('abi.h'), fs.copyfile('device.h'), fs.copyfile('device-math.h')]
+  emulator += emulate
+  foreach header : ['abi.h', 'device.h', 'device-math.h', 'device-matrix.h']
+    emulator += fs.copyfile(header)
+  endforeach
   alias_target('emulator', emulator)
   # Tests depend on this. Meson would put the folder of a library that a test depends on into
   # LD_LIBRARY_PATH, and the emulator would then pass for a GPU.

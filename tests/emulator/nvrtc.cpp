@@ -118,7 +118,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int n_options, const char 
     fprintf(stderr, "CUDA emulator: NVRTC %d.%d compiles with %s\n", identity.major, identity.minor,
             n_options ? options[0] : "");
   std::string command = compiler_command(n_options, options), key = command + program->source;
-  for (const char *header : {"abi.h", "device.h", "device-math.h"})
+  for (const char *header : {"abi.h", "device.h", "device-math.h", "device-matrix.h"})
     key += read_file(own_folder() / header);
   const char *chosen = getenv("CUDA_EMULATOR_CACHE");
   fs::path cache = chosen ? chosen : own_folder() / "kernels";

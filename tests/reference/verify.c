@@ -137,12 +137,16 @@ void verify_launches(Rig *rig) {
   guint64 launches = rig_counter(rig, NULL, "launches");
   if (launches <= 1)
     return;
-  fail_unless(verify_may_split(rig->line), "the chain took more than one launch");
   const GstStructure *plan = rig_message(rig, "fused-plan", -1);
+  const char *description = gst_structure_get_string(plan, "description");
+  const gboolean has_extreme_ratio =
+      strstr(description, " down ") || strstr(description, " across ");
+  fail_unless(verify_may_split(rig->line) || has_extreme_ratio,
+              "the chain took more than one launch");
   guint planned = 0;
   gst_structure_get_uint(plan, "launches", &planned);
   fail_unless_equals_int(launches, planned);
-  fail_unless_contains(gst_structure_get_string(plan, "description"), "because");
+  fail_unless_contains(description, "because");
 }
 
 G_GNUC_PRINTF(3, 0)

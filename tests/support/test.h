@@ -32,6 +32,7 @@ void test_register(const char *file, const char *name, void (*body)(int), TestBa
 #define BACKEND_LOOP_TEST(name, count) DECLARE_TEST(name, TEST_CPU | TEST_CUDA, count)
 #define CPU_TEST(name) DECLARE_TEST(name, TEST_CPU, 1)
 #define CUDA_TEST(name) DECLARE_TEST(name, TEST_CUDA, 1)
+#define CUDA_LOOP_TEST(name, count) DECLARE_TEST(name, TEST_CUDA, count)
 
 /* "cpu", "cuda", or "auto" in a plain test. */
 const char *test_backend(void);

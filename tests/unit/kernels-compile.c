@@ -66,7 +66,9 @@ static void test_shape(gconstpointer data) {
     g_assert_cmpuint(glue->len, >, 1);
 
   g_autoptr(GPtrArray) on_small_gpu = generate(kind->line, &t4, TRUE, FALSE);
-  if (!strstr(kind->line, "filter"))
+  for (guint i = 0; i < on_small_gpu->len; i++)
+    g_assert_null(strstr(on_small_gpu->pdata[i], "Banded"));
+  if (!strstr(kind->line, "filter") && kind->launches)
     g_assert_cmpuint(on_small_gpu->len, ==, kind->launches);
 }
 
@@ -158,11 +160,35 @@ static void test_compile_error_is_explained(void) {
 
 /* Infinity times a weight of zero would spread NaN past the filter's reach. */
 static void test_floats_meet_no_idle_taps(void) {
-  g_autoptr(GPtrArray) codes = generate("GRAY8 w=50 h=50 ! resize w=20 h=20", &h100, TRUE, FALSE);
+  g_autoptr(GPtrArray) codes = generate("GRAY8 w=50 h=50 ! resize w=20 h=20", &t4, TRUE, FALSE);
   g_autoptr(GPtrArray) floats =
       generate("float32_nchw_gray w=50 h=50 ! resize w=20 h=20", &h100, TRUE, FALSE);
   g_assert_nonnull(strstr(codes->pdata[0], ", 5, 5>;"));
   g_assert_nonnull(strstr(floats->pdata[0], ", 1, 1>;"));
+}
+
+/* Even if they are asked for, bands go only where the bounds hold with them. */
+static void test_bands_keep_to_the_bounds(void) {
+  static const struct {
+    const char *line;
+    gboolean is_banded;
+  } rows[] = {
+      {"GRAY16_LE w=200 h=90 ! resize w=64 h=32 ! convert GRAY8", TRUE},
+      {"GRAY16_LE w=200 h=90 ! resize w=64 h=32", FALSE},
+      {"NV12 w=200 h=90 ! resize w=64 h=32 method=3 ! convert float32_nchw_rgb", TRUE},
+      {"NV12 w=200 h=90 ! resize w=64 h=32 method=3 aa=0 ! convert float32_nchw_rgb", FALSE},
+      {"GRAY8 w=200 h=90 ! resize w=64 h=32 ! filter edge-laplace", FALSE},
+      {"GRAY8 w=200 h=90 ! filter gaussian sigma=2", TRUE},
+      {"P010_10LE w=200 h=90 ! filter gaussian sigma=2", FALSE},
+      {"float32_nchw_gray w=200 h=90 ! filter gaussian sigma=2", FALSE},
+  };
+  g_setenv("GST_FUSED_BANDS", "all", TRUE);
+  for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+    g_autoptr(GPtrArray) glue = generate(rows[i].line, &h100, TRUE, FALSE);
+    g_test_message("%s", rows[i].line);
+    g_assert_cmpint(strstr(glue->pdata[0], "Banded") != NULL, ==, rows[i].is_banded);
+  }
+  g_unsetenv("GST_FUSED_BANDS");
 }
 
 static void test_windows_leave_the_source_alone(void) {
@@ -196,5 +222,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/nvrtc/error-is-explained", test_compile_error_is_explained);
   g_test_add_func("/shape/windows-leave-the-source-alone", test_windows_leave_the_source_alone);
   g_test_add_func("/shape/floats-meet-no-idle-taps", test_floats_meet_no_idle_taps);
+  g_test_add_func("/shape/bands-keep-to-the-bounds", test_bands_keep_to_the_bounds);
   return g_test_run();
 }

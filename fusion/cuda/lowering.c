@@ -1,0 +1,279 @@
+#include "fusion/cuda/lowering.h"
+
+#include <math.h>
+
+#include "fusion/node.h"
+#include "fusion/weights.h"
+
+/* `cost` leaves out the inputs'. The new function takes its bulk, level and patch from them. */
+static CudaDeviceFunction *add_function(CudaLowering *lowering,
+                                        const CudaDeviceFunctionClass *class,
+                                        const FusionNode *node, CudaDeviceFunction *const *inputs,
+                                        int n_inputs, double cost) {
+  CudaPassPlan *plan = lowering->plan;
+  CudaDeviceFunction *fn = fusion_arena_new(lowering->arena, CudaDeviceFunction, 1);
+  *fn = (CudaDeviceFunction){class, node, .n_inputs = n_inputs, .cost = cost, .edge = -1};
+  for (int i = 0; i < n_inputs; i++) {
+    fn->inputs[i] = inputs[i];
+    fn->cost += inputs[i]->cost;
+    fn->bulk = MAX(fn->bulk, inputs[i]->bulk);
+    fn->level = MAX(fn->level, inputs[i]->level);
+    fn->is_warp_wide |= inputs[i]->is_warp_wide;
+    if (!fn->patch.width || inputs[i]->is_warp_wide)
+      fn->patch = inputs[i]->patch;
+  }
+  if (class->has_buffer) {
+    fn->buffer = plan->n_buffers++;
+    fn->level++;
+    plan->n_levels = MAX(plan->n_levels, fn->level);
+  }
+  if (plan->n_functions == lowering->room) {
+    CudaDeviceFunction **functions = fusion_arena_new(lowering->arena, CudaDeviceFunction *,
+                                                      lowering->room = 2 * lowering->room + 16);
+    for (int i = 0; i < plan->n_functions; i++)
+      functions[i] = plan->functions[i];
+    plan->functions = functions;
+  }
+  fn->index = plan->n_functions++;
+  plan->functions[fn->index] = fn;
+  return fn;
+}
+
+CudaDeviceFunction *cuda_wrap(CudaLowering *lowering, const CudaDeviceFunctionClass *class,
+                              const FusionNode *node, CudaDeviceFunction *input, double cost) {
+  return add_function(lowering, class, node, &input, 1, cost);
+}
+
+FusionShape cuda_patch_or(const CudaLowering *lowering, FusionShape patch, FusionShape fallback) {
+  return lowering->plan->small_patches ? (FusionShape){1, 1} : patch.width ? patch : fallback;
+}
+
+static CudaDeviceFunction *stage(CudaLowering *lowering, CudaDeviceFunction *input, int edge) {
+  int channels = input->node->channels;
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_stage_class, input->node, input, 0);
+  fn->edge = edge;
+  fn->fill = cuda_patch_or(lowering, input->patch, (FusionShape){4, 2});
+  fn->fill_cost = input->cost + channels;
+  fn->cost = channels;
+  fn->bulk = FUSION_TRIVIAL;
+  fn->patch = (FusionShape){0};
+  fn->fills_warp_wide = input->is_warp_wide;
+  fn->is_warp_wide = FALSE;
+  return fn;
+}
+
+static CudaDeviceFunction *input_as_it_is(CudaLowering *lowering, const FusionNode *node) {
+  return cuda_function_for(lowering, node->inputs[0], (CudaUse){.space = lowering->n_spaces++});
+}
+
+static CudaDeviceFunction *for_any_thread(CudaLowering *lowering, CudaDeviceFunction *fn) {
+  return fn->is_warp_wide ? stage(lowering, fn, -1) : fn;
+}
+
+static CudaDeviceFunction *input_in_new_space(CudaLowering *lowering, const FusionNode *node) {
+  return for_any_thread(lowering, input_as_it_is(lowering, node));
+}
+
+/* The inputs of one function that stay warp-wide must have one patch. */
+static void agree_on_a_patch(CudaLowering *lowering, CudaDeviceFunction **inputs, int count) {
+  for (int i = 0; i < count; i++)
+    for (int k = 0; k < i; k++)
+      if (inputs[k]->is_warp_wide && inputs[k]->patch.height != inputs[i]->patch.height)
+        inputs[i] = for_any_thread(lowering, inputs[i]);
+}
+
+/* A plan that is banded is only taken if it fits with all its buffers. */
+gboolean cuda_is_unbuffered(const CudaLowering *lowering, const FusionNode *node) {
+  return !(lowering->plan->shortcuts & CUDA_BANDS) && lowering->choices->nodes[node->id].unbuffered;
+}
+
+static CudaDeviceFunction *shifted(CudaLowering *lowering, const FusionNode *node,
+                                   CudaDeviceFunction *input, int x, int y) {
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_shifted_class, node, input, 0);
+  fn->offset[0] = x;
+  fn->offset[1] = y;
+  return fn;
+}
+
+CudaDeviceFunction *cuda_called(CudaLowering *lowering, CudaDeviceFunction *input) {
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_called_class, input->node, input, 20);
+  fn->patch = (FusionShape){1, 1};
+  fn->bulk = FUSION_MODEST;
+  return fn;
+}
+
+/* Keeps a heavy function of `node` from being inlined at each of many taps. */
+static CudaDeviceFunction *stage_or_call(CudaLowering *lowering, const FusionNode *node,
+                                         CudaDeviceFunction *fn) {
+  if (fn->bulk != FUSION_HEAVY)
+    return fn;
+  return cuda_is_unbuffered(lowering, node) ? cuda_called(lowering, fn) : stage(lowering, fn, -1);
+}
+
+CudaDeviceFunction *cuda_input_for_taps(CudaLowering *lowering, const FusionNode *node) {
+  return stage_or_call(lowering, node->inputs[0], input_in_new_space(lowering, node));
+}
+
+static CudaDeviceFunction *lower_read(CudaLowering *lowering, const FusionNode *node,
+                                      FusionPacking packing) {
+  CudaDeviceFunction *fn =
+      add_function(lowering, &cuda_read_class, node, NULL, 0, 1 + 2 * node->channels);
+  fn->packing = packing;
+  return fn;
+}
+
+CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow) {
+  return cuda_wrap(lowering, &cuda_widened_class, narrow->node, narrow, narrow->node->channels);
+}
+
+static CudaDeviceFunction *lower_cut(CudaLowering *lowering, const FusionNode *node) {
+  const gboolean is_narrow = cuda_narrows_cut(lowering->plan->shortcuts, node);
+  CudaDeviceFunction *fn =
+      lower_read(lowering, node, is_narrow ? CUDA_NARROW_PACKING : FUSION_CUT_PACKING);
+  fn->from_cut = TRUE;
+  return is_narrow ? cuda_widened(lowering, fn) : fn;
+}
+
+static CudaDeviceFunction *lower_pointwise(CudaLowering *lowering,
+                                           const CudaDeviceFunctionClass *class,
+                                           const FusionNode *node, CudaUse use) {
+  CudaDeviceFunction *inputs[FUSION_MAX_INPUTS];
+  for (int i = 0; i < node->n_inputs; i++)
+    inputs[i] = cuda_function_for(lowering, node->inputs[i], (CudaUse){.space = use.space});
+  agree_on_a_patch(lowering, inputs, node->n_inputs);
+  return add_function(lowering, class, node, inputs, node->n_inputs, 3 * node->channels);
+}
+
+static CudaDeviceFunction *lower_move(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
+  const FusionShift *shift = node->move.shifts;
+  if (use.for_stencil && node->inputs[0]->type == FUSION_NODE_PAD && fusion_move_is_window(node))
+    return shifted(lowering, node, cuda_function_for(lowering, node->inputs[0], use), shift->x,
+                   shift->y);
+  CudaDeviceFunction *fn =
+      cuda_wrap(lowering, &cuda_move_class, node, input_in_new_space(lowering, node), 1);
+  if (node->move.transpose)
+    fn->patch =
+        fn->patch.width ? (FusionShape){fn->patch.height, fn->patch.width} : (FusionShape){4, 4};
+  return fn;
+}
+
+static CudaDeviceFunction *lower_pad(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
+  CudaDeviceFunction *input = input_as_it_is(lowering, node), *extended;
+  if (use.for_stencil && !cuda_is_unbuffered(lowering, node->inputs[0])) {
+    extended = stage(lowering, input, node->pad.edge);
+    extended->layout.margins[0] = node->pad.left;
+    extended->layout.margins[1] = node->pad.top;
+  } else {
+    input = for_any_thread(lowering, input);
+    extended = cuda_wrap(lowering, &cuda_extend_class, node->inputs[0],
+                         input->bulk == FUSION_TRIVIAL ? input : cuda_called(lowering, input), 12);
+    extended->edge = node->pad.edge;
+    extended->bulk = MAX(extended->bulk, FUSION_MODEST);
+  }
+  return shifted(lowering, node, extended, -node->pad.left, -node->pad.top);
+}
+
+/* A cut between the padded picture and the result keeps the two halves apart. */
+static gboolean bands_stencil(const CudaLowering *lowering, const FusionNode *node) {
+  const FusionNode *down = node->inputs[0];
+  const gboolean *is_cut = lowering->choices->is_cut;
+  return cuda_bands_stencil(lowering->plan->shortcuts, node) && !is_cut[down->id] &&
+         !is_cut[down->inputs[0]->id];
+}
+
+static CudaDeviceFunction *lower_banded_stencil(CudaLowering *lowering, const FusionNode *node,
+                                                CudaUse use) {
+  const FusionNode *down = node->inputs[0];
+  CudaDeviceFunction *input = cuda_function_for(lowering, down->inputs[0],
+                                                (CudaUse){.space = use.space, .for_stencil = TRUE});
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_banded_stencil_class, node, input, 0);
+  for (; input->class == &cuda_shifted_class; input = input->inputs[0])
+    for (int axis = 0; axis < 2; axis++)
+      fn->offset[axis] += input->offset[axis];
+  fn->inputs[0] = input;
+  input->feeds_bands = TRUE;
+  input->layout.middle = (float)cuda_stencil_middle(node);
+  fn->taps[0] = node->stencil.window_width;
+  fn->taps[1] = down->stencil.window_height;
+  const double products =
+      ceil(((fn->offset[0] & 3) + fn->taps[0] + 15) / 16.0) * ceil((fn->taps[1] + 15) / 8.0);
+  fn->cost = (products * (3 + 3 * node->channels) + 20 * node->channels) / 8;
+  fn->bulk = FUSION_HEAVY;
+  fn->patch = (FusionShape){2, 4};
+  fn->is_warp_wide = TRUE;
+  return fn;
+}
+
+static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNode *node,
+                                         CudaUse use) {
+  if (bands_stencil(lowering, node))
+    return lower_banded_stencil(lowering, node, use);
+  int width = node->stencil.window_width, height = node->stencil.window_height;
+  CudaDeviceFunction *inputs[FUSION_MAX_INPUTS];
+  for (int i = 0; i < node->n_inputs; i++) {
+    inputs[i] = cuda_function_for(lowering, node->inputs[i],
+                                  (CudaUse){.space = use.space, .for_stencil = TRUE});
+    if (width * height > 1)
+      inputs[i] = stage_or_call(lowering, node->inputs[i], inputs[i]);
+  }
+  agree_on_a_patch(lowering, inputs, node->n_inputs);
+  CudaDeviceFunction *fn =
+      add_function(lowering, &cuda_stencil_class, node, inputs, node->n_inputs, 0);
+  fn->bulk = FUSION_HEAVY;
+  if (width * height > 1)
+    fn->patch = height > width ? (FusionShape){1, 8} : (FusionShape){4, 2};
+  FusionShape patch = cuda_patch_or(lowering, fn->patch, (FusionShape){1, 1});
+  fn->cost *= (double)(patch.width + width - 1) * (patch.height + height - 1) /
+              (patch.width * patch.height);
+  fn->cost += node->channels * (width * height + 2);
+  return fn;
+}
+
+static CudaDeviceFunction *lower_fields(CudaLowering *lowering, const FusionNode *node) {
+  CudaDeviceFunction *input = cuda_input_for_taps(lowering, node);
+  int taps = fusion_field_tap_count(node);
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_fields_class, node, input, 0);
+  fn->cost = taps * (input->cost + node->channels + 2);
+  fn->bulk = input->bulk == FUSION_TRIVIAL ? FUSION_MODEST : FUSION_HEAVY;
+  return fn;
+}
+
+/* The switch has no default, so that a node type without a case fails the build. */
+static CudaDeviceFunction *lower_node(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
+  switch (node->type) {
+  case FUSION_NODE_READ:
+    return lower_read(lowering, node, node->read.packing);
+  case FUSION_NODE_AFFINE:
+    return lower_pointwise(lowering, &cuda_affine_class, node, use);
+  case FUSION_NODE_ROUND:
+    return lower_pointwise(lowering, &cuda_round_class, node, use);
+  case FUSION_NODE_MOVE:
+    return lower_move(lowering, node, use);
+  case FUSION_NODE_RESAMPLE:
+    return cuda_lower_resample(lowering, node);
+  case FUSION_NODE_FIELDS:
+    return lower_fields(lowering, node);
+  case FUSION_NODE_BORDER:
+    return cuda_wrap(lowering, &cuda_border_class, node, input_as_it_is(lowering, node), 3);
+  case FUSION_NODE_PAD:
+    return lower_pad(lowering, node, use);
+  case FUSION_NODE_STENCIL:
+    return lower_stencil(lowering, node, use);
+  case FUSION_N_NODE_TYPES:
+    break;
+  }
+  g_assert_not_reached();
+}
+
+CudaDeviceFunction *cuda_function_for(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
+  for (const CudaKnown *known = lowering->known; known; known = known->next)
+    if (known->node == node && known->use.space == use.space &&
+        known->use.for_stencil == use.for_stencil)
+      return known->fn;
+  gboolean from_cut = lowering->choices->is_cut[node->id] && node != lowering->plan->stores_cut;
+  CudaDeviceFunction *fn = from_cut ? lower_cut(lowering, node) : lower_node(lowering, node, use);
+  CudaKnown *known = fusion_arena_new(lowering->arena, CudaKnown, 1);
+  *known = (CudaKnown){node, use, fn, lowering->known};
+  lowering->known = known;
+  return fn;
+}
