@@ -61,6 +61,18 @@ FusionNode *fusion_build_join(FusionBuilder *builder, FusionNode *first, FusionN
   return fusion_build(builder, &draft);
 }
 
+FusionNode *fusion_build_pick(FusionBuilder *builder, FusionNode *input, FusionChannels to) {
+  const FusionAffineNode identity = fusion_affine_identity();
+  return fusion_build_map(builder, input, fusion_channels_all(input->channels), &identity, to);
+}
+
+FusionNode *fusion_build_pixel(FusionBuilder *builder, FusionNode *input, PixelFunction function,
+                               const PixelParams *params) {
+  FusionNode draft = fusion_draft(FUSION_NODE_PIXEL, input);
+  draft.pixel = (FusionPixelNode){function, *params};
+  return fusion_build(builder, &draft);
+}
+
 FusionNode *fusion_build_clamp(FusionBuilder *builder, FusionNode *input, double limit) {
   FusionAffineNode clamp = fusion_affine_identity();
   FusionChannels all = fusion_channels_all(input->channels);

@@ -32,6 +32,10 @@ FusionNode *fusion_build_map(FusionBuilder *builder, FusionNode *input, FusionCh
                              const FusionAffineNode *map, FusionChannels to);
 /* The channels of `first`, then those of `second`. */
 FusionNode *fusion_build_join(FusionBuilder *builder, FusionNode *first, FusionNode *second);
+/* The channels `to` of a node that holds all from the first. */
+FusionNode *fusion_build_pick(FusionBuilder *builder, FusionNode *input, FusionChannels to);
+FusionNode *fusion_build_pixel(FusionBuilder *builder, FusionNode *input, PixelFunction function,
+                               const PixelParams *params);
 FusionNode *fusion_build_clamp(FusionBuilder *builder, FusionNode *input, double limit);
 /* The `width` by `height` samples from (x, y). */
 FusionNode *fusion_build_window(FusionBuilder *builder, FusionNode *input, int x, int y, int width,

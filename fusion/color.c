@@ -130,3 +130,8 @@ void fusion_color_from_argb(const FusionPicture *picture, guint32 argb, double *
   FusionAffineNode map = fusion_color_map(&rgba, picture);
   fusion_affine_apply(&map, color, codes);
 }
+
+PixelParams fusion_color_alpha_params(const FusionFormat *format) {
+  const float neutral = format->family == FUSION_YUV ? (float)(1 << (format->bits - 1)) : 0;
+  return (PixelParams){(float)fusion_color_full_scale(format), {0, neutral, neutral}};
+}

@@ -14,5 +14,7 @@ void fusion_affine_apply(const FusionAffineNode *map, const double *in, double *
 
 /* From the codes of `from` to those of `to`, clamped. Floats count as codes from 0 to 1. */
 FusionAffineNode fusion_color_map(const FusionPicture *from, const FusionPicture *to);
+/* For weighing the colours of `format` by its alpha. */
+PixelParams fusion_color_alpha_params(const FusionFormat *format);
 /* The codes of 0xAARRGGBB in `picture`. */
 void fusion_color_from_argb(const FusionPicture *picture, guint32 argb, double *codes);

@@ -62,6 +62,7 @@ static gboolean rereads(const FusionNode *node) {
   case FUSION_NODE_RESAMPLE:
   case FUSION_NODE_FIELDS:
   case FUSION_NODE_PAD:
+  case FUSION_NODE_WARP:
     return TRUE;
   case FUSION_NODE_MOVE:
     return node->move.transpose || node->slots > input->slots;
@@ -72,6 +73,8 @@ static gboolean rereads(const FusionNode *node) {
   case FUSION_NODE_AFFINE:
   case FUSION_NODE_ROUND:
   case FUSION_NODE_BORDER:
+  case FUSION_NODE_PIXEL:
+  case FUSION_NODE_DEMOSAIC:
   case FUSION_N_NODE_TYPES:
     break;
   }

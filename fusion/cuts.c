@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fusion/cut-search.h"
+#include "fusion/node.h"
 
 enum { ALIGNMENT = 256 };
 
@@ -26,6 +27,8 @@ static double load_of(const FusionGraph *graph) {
       const FusionSampling *from = &node->resample.samplings[s];
       samples += (from->x.last - from->x.first + 1.0) * (from->y.last - from->y.first + 1);
     }
+    if (node->type == FUSION_NODE_WARP)
+      samples += (double)node->width * node->height * node->slots * fusion_warp_mean_samples(node);
   }
   return samples;
 }

@@ -7,6 +7,7 @@
 
 #include "fusion/operation.h"
 #include "fusion/text.h"
+#include "kernels/common/parameters.h"
 
 #define FUSION_MAX_INPUTS 4
 
@@ -21,6 +22,9 @@ typedef enum {
   FUSION_NODE_BORDER,
   FUSION_NODE_PAD,
   FUSION_NODE_STENCIL,
+  FUSION_NODE_PIXEL,
+  FUSION_NODE_WARP,
+  FUSION_NODE_DEMOSAIC,
   FUSION_N_NODE_TYPES,
 } FusionNodeType;
 
@@ -127,6 +131,35 @@ struct FusionStencilNode {
   const float *constants; /* [set][constant] */
 };
 
+/* A function of a whole pixel; kernels/common/pixel.h defines each. */
+typedef struct {
+  PixelFunction function;
+  PixelParams params;
+} FusionPixelNode;
+
+/* The inputs' channels laid end to end, each pixel the mean of the samples that its slot's map
+ * gives; kernels/common/warp.h has the weights. Taps outside the picture have `color`. Input number
+ * `chroma` is subsampled: its edges are repeated, and it is mixed with `color` as far as the others
+ * are. */
+typedef struct {
+  int taps; /* along each axis: 1, 2 or 4 */
+  FusionLensModel model;
+  const LensParams *lens;
+  const WarpMapParams *maps; /* per slot */
+  int size[2];               /* of the inputs, in pixels */
+  int chroma;                /* -1 if there is none */
+  int shift[2];
+  float site[2]; /* the pixel position of chroma's first sample */
+  double color[FUSION_MAX_CHANNELS];
+} FusionWarpNode;
+
+/* R, G and B from a Bayer mosaic of at least 2 by 2. The input is a PAD that reflects it. */
+#define FUSION_DEMOSAIC_REACH 2
+typedef struct {
+  gboolean is_malvar;
+  int red_x, red_y;
+} FusionDemosaicNode;
+
 typedef struct FusionNode FusionNode;
 struct FusionNode {
   FusionNodeType type;
@@ -145,6 +178,9 @@ struct FusionNode {
     FusionBorderNode border;
     FusionPadNode pad;
     FusionStencilNode stencil;
+    FusionPixelNode pixel;
+    FusionWarpNode warp;
+    FusionDemosaicNode demosaic;
   };
 };
 

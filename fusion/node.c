@@ -274,6 +274,99 @@ static double error_stencil(const FusionNode *node, int channel, const FusionErr
   return error * gain;
 }
 
+static void describe_pixel(FusionText *text, const FusionGraph *graph, const FusionNode *node) {
+  static const char *const names[] = {
+      [PIXEL_PREMULTIPLY] = "premultiply", [PIXEL_UNPREMULTIPLY] = "unpremultiply",
+      [PIXEL_SDR_CLIP] = "map gamut",      [PIXEL_PQ_CLIP] = "clip PQ",
+      [PIXEL_HLG_CLIP] = "clip HLG",       [PIXEL_PQ_BT2390] = "tone-map PQ",
+      [PIXEL_HLG_BT2390] = "tone-map HLG"};
+  fusion_text_add(text, "@", FUSION_WORD(names[node->pixel.function]));
+}
+
+static gboolean same_pixel(const FusionNode *a, const FusionNode *b) {
+  return SAME_FIELD(pixel);
+}
+
+static void bound_pixel(FusionNode *node) {
+  const double full_scale = node->pixel.params.full_scale;
+  const gboolean is_tame = node->inputs[0]->low[3] >= 0 && node->inputs[0]->high[3] <= full_scale;
+  bound_as_input(node);
+  for (int c = 0; c < 3; c++) {
+    if (node->pixel.function > PIXEL_UNPREMULTIPLY) {
+      node->low[c] = 0;
+      node->high[c] = full_scale;
+    } else if (node->pixel.function == PIXEL_PREMULTIPLY && is_tame) {
+      node->low[c] = fmin(node->low[c], node->pixel.params.zero[c]);
+      node->high[c] = fmax(node->high[c], node->pixel.params.zero[c]);
+    } else {
+      node->low[c] = -INFINITY;
+      node->high[c] = INFINITY;
+    }
+  }
+}
+
+/* A division by alpha, or a root near black, enlarges an error without limit. */
+static double error_pixel(const FusionNode *node, int channel, const FusionErrors *errors) {
+  for (int c = 0; c < node->channels; c++)
+    if (error_as_inputs(node, c, errors) > 0)
+      return INFINITY;
+  return 0;
+}
+
+double fusion_warp_mean_samples(const FusionNode *node) {
+  double sum = 0;
+  for (const WarpMapParams *map = node->warp.maps; map < node->warp.maps + node->slots; map++)
+    sum += map->samples * map->samples;
+  return sum / node->slots;
+}
+
+static void describe_warp(FusionText *text, const FusionGraph *graph, const FusionNode *node) {
+  static const char *const methods[] = {[1] = "nearest-neighbour", "bilinear", [4] = "bicubic"};
+  static const char *const lenses[] = {"", " through a pinhole lens", " through a fisheye lens"};
+  fusion_text_add(text, "warp @@ $x$", FUSION_WORD(methods[node->warp.taps]),
+                  FUSION_WORD(lenses[node->warp.model]), node->width, node->height);
+}
+
+static gboolean same_warp(const FusionNode *a, const FusionNode *b) {
+  return SAME_FIELD(warp.maps) && SAME_FIELD(warp.lens) && SAME_FIELD(warp.color);
+}
+
+/* The input that a warp's `channel` comes from. Makes `channel` one of that input's. */
+static const FusionNode *warped_input(const FusionNode *node, int *channel) {
+  int i = 0;
+  for (; *channel >= node->inputs[i]->channels; i++)
+    *channel -= node->inputs[i]->channels;
+  return node->inputs[i];
+}
+
+static void bound_warp(FusionNode *node) {
+  bound_nothing(node);
+  for (int c = 0; node->warp.taps <= 2 && c < node->channels; c++) {
+    int own = c;
+    const FusionNode *input = warped_input(node, &own);
+    node->low[c] = fmin(input->low[own], node->warp.color[c]);
+    node->high[c] = fmax(input->high[own], node->warp.color[c]);
+  }
+}
+
+static double error_warp(const FusionNode *node, int channel, const FusionErrors *errors) {
+  const FusionNode *input = warped_input(node, &channel);
+  return errors[input->id].of[channel] * (node->warp.taps > 2 ? LOBES_GAIN : 1);
+}
+
+static void describe_demosaic(FusionText *text, const FusionGraph *graph, const FusionNode *node) {
+  fusion_text_add(text, "demosaic @",
+                  FUSION_WORD(node->demosaic.is_malvar ? "malvar" : "bilinear"));
+}
+
+static gboolean same_demosaic(const FusionNode *a, const FusionNode *b) {
+  return SAME_FIELD(demosaic);
+}
+
+static void bound_demosaic(FusionNode *node) {
+  bound_all(node, 0, node->inputs[0]->high[0]);
+}
+
 const FusionNodeClass fusion_node_classes[] = {
     [FUSION_NODE_READ] = {.name = "read",
                           .describe = describe_read,
@@ -320,6 +413,23 @@ const FusionNodeClass fusion_node_classes[] = {
                              .same_settings = same_stencil,
                              .bound = bound_stencil,
                              .error = error_stencil},
+    [FUSION_NODE_PIXEL] = {.name = "pixel",
+                           .describe = describe_pixel,
+                           .same_settings = same_pixel,
+                           .bound = bound_pixel,
+                           .error = error_pixel,
+                           .reach = reach_in_place},
+    [FUSION_NODE_WARP] = {.name = "warp",
+                          .describe = describe_warp,
+                          .same_settings = same_warp,
+                          .bound = bound_warp,
+                          .error = error_warp},
+    /* Its input is the source, and so exact. */
+    [FUSION_NODE_DEMOSAIC] = {.name = "demosaic",
+                              .describe = describe_demosaic,
+                              .same_settings = same_demosaic,
+                              .bound = bound_demosaic,
+                              .error = no_error},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(fusion_node_classes) == FUSION_N_NODE_TYPES);
 

@@ -31,6 +31,8 @@ extern const FusionNodeClass fusion_node_classes[];
 void fusion_box_widen(FusionBox *box, FusionBox more);
 /* The bounds of an affine node's channel before its clamp. */
 void fusion_affine_bounds(const FusionNode *node, int channel, double *low, double *high);
+/* The samples of a warp's pixel, as the mean over its slots. */
+double fusion_warp_mean_samples(const FusionNode *node);
 gboolean fusion_node_equal(const FusionNode *a, const FusionNode *b);
 /* Whether a move only shifts, and every slot alike, within its input. */
 gboolean fusion_move_is_window(const FusionNode *node);

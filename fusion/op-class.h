@@ -24,6 +24,7 @@ struct FusionOp {
   gboolean keeps_grids;        /* subsampled chroma stays on its grid */
   gboolean keeps_field_rows;   /* rows only move, in whole groups of FUSION_FIELD_GROUP */
   gboolean is_interlaced;      /* of a read: what its frame is, in a stream that is mixed */
+  gboolean picks_field;        /* it takes an interlaced frame's chroma to full size */
   gboolean depends_on_slot;    /* a slice differs by where its slots lie */
   gboolean needs_single_slots; /* a slice takes one input slot */
   FusionOp *original;          /* of a copy, which points into its memory */
@@ -42,5 +43,7 @@ FusionOp *fusion_op_slice(FusionOp *op, FusionSlots in, FusionSlots out);
 /* A copy of the first `size` bytes of `op` with room for `extra` more, and with these numbers of
  * slots. */
 void *fusion_op_copy(FusionOp *op, gsize size, gsize extra, int input_slots, int output_slots);
+/* Makes an interlaced frame progressive from the rows of one parity. */
+FusionOp *fusion_op_new_field(const FusionPicture *input, int parity);
 /* Keeps only `slots` of its input. */
 FusionOp *fusion_op_new_select(const FusionPicture *input, FusionSlots slots);

@@ -69,6 +69,8 @@ typedef struct {
   FusionRect picture; /* where the turned crop lands in the output; may stick out */
 } FusionWindow;
 
+typedef enum { FUSION_BOTH_FIELDS, FUSION_TOP_FIELD, FUSION_BOTTOM_FIELD } FusionField;
+
 typedef struct {
   int width, height; /* of an output slot */
   int n_windows;
@@ -78,6 +80,9 @@ typedef struct {
   gboolean antialias;
   guint32 border_color;  /* 0xAARRGGBB */
   gboolean mixes_fields; /* the output is progressive, whatever the input is */
+  /* Of an interlaced frame, the one to keep: the other's rows become the means of its own. */
+  FusionField field;
+  gboolean weighs_alpha; /* a pixel's colour counts as far as it is opaque */
   /* Hints that never change a result. They keep later windows on the same compiled kernel. */
   gboolean may_move;   /* other windows may follow with this output size */
   gboolean may_pad;    /* and some of them may leave a border */
@@ -86,6 +91,38 @@ typedef struct {
 
 FusionOp *fusion_op_new_resize(const FusionPicture *input, const FusionResize *resize,
                                GError **error);
+
+/* Warp */
+
+typedef enum { FUSION_NO_LENS, FUSION_PINHOLE, FUSION_FISHEYE } FusionLensModel;
+
+/* Pixel i covers i to i + 1. `distortion` is in OpenCV's order. */
+typedef struct {
+  FusionLensModel model;
+  double fx, fy, cx, cy;
+  double distortion[8];
+} FusionLens;
+
+/* One output slot. `matrix` takes its (x, y, 1) to the input, or with a lens to the normalised
+ * plane. Where the third result is not positive, there is border. */
+typedef struct {
+  gboolean valid; /* FALSE: all border, and the other fields are ignored */
+  int from;       /* the input slot */
+  double matrix[3][3];
+} FusionWarpMap;
+
+typedef struct {
+  int width, height; /* of an output slot */
+  int n_maps;
+  const FusionWarpMap *maps;
+  FusionLens lens;
+  FusionMethod method; /* nearest, bilinear or bicubic */
+  gboolean antialias;
+  guint32 border_color; /* 0xAARRGGBB */
+} FusionWarp;
+
+/* The output is progressive. */
+FusionOp *fusion_op_new_warp(const FusionPicture *input, const FusionWarp *warp, GError **error);
 
 /* Convert */
 

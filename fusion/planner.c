@@ -15,10 +15,18 @@ static void find_fields(FusionPlanner *planner) {
     const FusionPicture *input = &planned->op->input, *output = &planned->op->output;
     if (input->interlacing != FUSION_PROGRESSIVE && output->interlacing == FUSION_PROGRESSIVE)
       is_interlaced = FALSE;
-    planned->has_fields =
-        output->format->chroma_shift_y && (output->interlacing == FUSION_INTERLEAVED ||
-                                           (output->interlacing == FUSION_MIXED && is_interlaced));
+    planned->is_interlaced = output->interlacing == FUSION_INTERLEAVED ||
+                             (output->interlacing == FUSION_MIXED && is_interlaced);
+    planned->has_fields = output->format->chroma_shift_y && planned->is_interlaced;
   }
+}
+
+static gboolean splits_chroma(const FusionPlannedOp *planned) {
+  const FusionOp *op = planned->op;
+  if (!planned->previous || op->class->is_stored)
+    return is_subsampled(op->output.format) && (op->class->is_stored || op->keeps_grids);
+  return planned->previous->split_chroma && op->keeps_grids &&
+         !(op->picks_field && planned->previous->is_interlaced);
 }
 
 void fusion_planner_begin(FusionPlanner *planner, FusionOp *chain) {
@@ -27,17 +35,12 @@ void fusion_planner_begin(FusionPlanner *planner, FusionOp *chain) {
   planner->builder.splits_long_axes = planner->use_hints;
   planner->n_ops = chain->sequence_length;
   planner->ops = fusion_arena_new(arena, FusionPlannedOp, chain->sequence_length);
-  gboolean split_chroma = is_subsampled(chain->input.format);
-  for (guint i = 0; i < chain->sequence_length; i++) {
-    const FusionOp *op = chain->sequence[i];
-    split_chroma =
-        op->class->is_stored ? is_subsampled(op->output.format) : split_chroma && op->keeps_grids;
-    planner->ops[i] = (FusionPlannedOp){.planner = planner,
-                                        .op = chain->sequence[i],
-                                        .previous = i ? &planner->ops[i - 1] : NULL,
-                                        .split_chroma = split_chroma};
-  }
+  for (guint i = 0; i < chain->sequence_length; i++)
+    planner->ops[i] = (FusionPlannedOp){
+        .planner = planner, .op = chain->sequence[i], .previous = i ? &planner->ops[i - 1] : NULL};
   find_fields(planner);
+  for (guint i = 0; i < chain->sequence_length; i++)
+    planner->ops[i].split_chroma = splits_chroma(&planner->ops[i]);
   /* At worst, each operation's outputs, and a copy's, are spread over two passes. */
   planner->graph =
       (FusionGraph){.source = chain->input,
@@ -59,18 +62,23 @@ void fusion_planner_clear(FusionPlanner *planner) {
 }
 
 FusionNode *fusion_planned_demand(FusionPlannedOp *planned, const FusionDemand *demand) {
-  FusionDemand luma = *demand, chroma = *demand;
-  luma.channels &= FUSION_LUMA;
-  chroma.channels &= FUSION_CHROMA;
-  if (!planned->split_chroma || !luma.channels || !chroma.channels)
+  static const FusionChannels parts[] = {FUSION_LUMA, FUSION_CHROMA, FUSION_ALPHA};
+  if (!planned->split_chroma)
     return planned->op->class->lower(planned, demand);
-  FusionNode *luma_node = planned->op->class->lower(planned, &luma);
-  return fusion_build_join(&planned->planner->builder, luma_node,
-                           planned->op->class->lower(planned, &chroma));
+  FusionNode *joined = NULL;
+  for (guint i = 0; i < G_N_ELEMENTS(parts); i++) {
+    FusionDemand part = *demand;
+    part.channels &= parts[i];
+    if (!part.channels)
+      continue;
+    FusionNode *node = planned->op->class->lower(planned, &part);
+    joined = joined ? fusion_build_join(&planned->planner->builder, joined, node) : node;
+  }
+  return joined;
 }
 
-static FusionNode *demand_on_grid(FusionPlannedOp *planned, FusionChannels channels,
-                                  FusionGrid grid) {
+FusionNode *fusion_planned_on_grid(FusionPlannedOp *planned, FusionChannels channels,
+                                   FusionGrid grid) {
   FusionDemand demand = {
       .channels = channels,
       .view = fusion_view_whole(&planned->planner->builder, &planned->op->output, grid)};
@@ -79,7 +87,7 @@ static FusionNode *demand_on_grid(FusionPlannedOp *planned, FusionChannels chann
 
 FusionNode *fusion_planned_whole(FusionPlannedOp *planned, FusionChannels channels) {
   if (!planned->whole[channels])
-    planned->whole[channels] = demand_on_grid(planned, channels, full_grid);
+    planned->whole[channels] = fusion_planned_on_grid(planned, channels, full_grid);
   return planned->whole[channels];
 }
 
@@ -154,10 +162,11 @@ static gboolean has_source_rows(const FusionPlannedOp *planned) {
 
 static FusionNode *stored_chroma(FusionPlannedOp *planned, FusionGrid grid) {
   if (!planned->has_fields)
-    return demand_on_grid(planned, FUSION_CHROMA, grid);
+    return fusion_planned_on_grid(planned, FUSION_CHROMA, grid);
   if (has_source_rows(planned))
-    return demand_on_grid(planned, FUSION_CHROMA, (FusionGrid){grid.x, fusion_alternating_rows});
-  FusionNode *every_row = demand_on_grid(planned, FUSION_CHROMA, (FusionGrid){.x = grid.x});
+    return fusion_planned_on_grid(planned, FUSION_CHROMA,
+                                  (FusionGrid){grid.x, fusion_alternating_rows});
+  FusionNode *every_row = fusion_planned_on_grid(planned, FUSION_CHROMA, (FusionGrid){.x = grid.x});
   return fusion_fields_subsample(&planned->planner->builder, every_row, &planned->op->output);
 }
 

@@ -22,15 +22,16 @@ typedef struct {
   const FusionPending *pending;
 } FusionDemand;
 
-enum { FUSION_LUMA = 1, FUSION_CHROMA = 6 };
+enum { FUSION_LUMA = 1, FUSION_CHROMA = 6, FUSION_ALPHA = 8 };
 
 /* An operation at its place in the chain. */
 struct FusionPlannedOp {
   FusionPlanner *planner;
   const FusionOp *op;
   FusionPlannedOp *previous;
-  gboolean split_chroma; /* chroma is still on the source's subsampled grid */
-  gboolean has_fields;   /* its output is interlaced 4:2:0 in this frame */
+  gboolean split_chroma;  /* chroma is still on the source's subsampled grid */
+  gboolean is_interlaced; /* its output, in this frame */
+  gboolean has_fields;    /* and it is 4:2:0 */
   FusionNode *whole[1 << FUSION_MAX_CHANNELS];
 };
 
@@ -58,6 +59,8 @@ void fusion_planner_clear(FusionPlanner *planner);
 /* For operations */
 
 FusionNode *fusion_planned_demand(FusionPlannedOp *planned, const FusionDemand *demand);
+FusionNode *fusion_planned_on_grid(FusionPlannedOp *planned, FusionChannels channels,
+                                   FusionGrid grid);
 /* The operation's whole picture, on the full grid. */
 FusionNode *fusion_planned_whole(FusionPlannedOp *planned, FusionChannels channels);
 FusionNode *fusion_demand_apply_pending(FusionPlannedOp *planned, const FusionDemand *demand,

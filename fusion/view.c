@@ -17,8 +17,7 @@ int fusion_grid_samples(const FusionGridAxis *axis, int pixels) {
   return ((pixels - 1 + axis->parity) >> axis->shift) + 1;
 }
 
-/* The pixel position of the first sample. */
-static double site(const FusionGridAxis *axis) {
+double fusion_grid_site(const FusionGridAxis *axis) {
   return (axis->cosited ? 0 : ((1 << axis->shift) - 1) / 2.0) - axis->parity;
 }
 
@@ -133,7 +132,9 @@ static FusionAxis axis_in_samples(const AxisTask *task, const FusionAxis *pixels
   double spacing = 1 << have->shift;
   int margin = have->shift > 0;
   FusionAxis axis = {
-      .origin = (pixels->origin + pixels->scale * site(&task->want) - site(have)) / spacing,
+      .origin = (pixels->origin + pixels->scale * fusion_grid_site(&task->want) -
+                 fusion_grid_site(have)) /
+                spacing,
       .scale = pixels->scale * (1 << task->want.shift) / spacing,
       .first = MAX(((pixels->first + have->parity) >> have->shift) - margin, 0),
       .last = MIN(((pixels->last + have->parity) >> have->shift) + margin, task->have_size - 1)};

@@ -43,6 +43,8 @@ typedef struct {
 /* The grid of the U and V channels of a picture that starts at (left, top) of a stored one. */
 FusionGrid fusion_grid_of_chroma(const FusionPicture *picture, int left, int top);
 int fusion_grid_samples(const FusionGridAxis *axis, int pixels);
+/* The pixel position of the first sample. */
+double fusion_grid_site(const FusionGridAxis *axis);
 
 static inline gboolean fusion_grid_is_full(const FusionGrid *grid) {
   return !grid->x.shift && !grid->y.shift;

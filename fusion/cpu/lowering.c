@@ -271,6 +271,26 @@ static RowNode *add_pad(Lowering *self, Scope *scope, const FusionNode *node) {
   return row_node;
 }
 
+static RowNode *add_demosaic(Lowering *self, Scope *scope, const FusionNode *node) {
+  RowNode *row_node = add_with_inputs(self, scope, &demosaic_row_class, node);
+  row_node->usage.rows = 2 * FUSION_DEMOSAIC_REACH + 1;
+  return row_node;
+}
+
+/* Each input is in a scope of its own. */
+static RowNode *add_warp(Lowering *self, Scope *scope, const FusionNode *node) {
+  RowNode *inputs[FUSION_MAX_INPUTS] = {NULL};
+  for (int i = 0; i < node->n_inputs; i++) {
+    const FusionNode *input = node->inputs[i];
+    Scope own = {.placement = placement_of_whole(input, input->width, input->height)};
+    inputs[i] = lowering_node(self, &own, input);
+  }
+  RowNode *row_node = add_row_node(self, scope, &warp_row_class, node, NULL);
+  row_node->n_inputs = node->n_inputs;
+  memcpy(row_node->inputs, inputs, sizeof inputs);
+  return row_node;
+}
+
 static RowNode *add_cut(Lowering *self, Scope *scope, const FusionNode *node) {
   RowNode *row_node = add_row_node(self, scope, &read_row_class, node, NULL);
   row_node->stored = lowering_cut(self, node);
@@ -300,6 +320,12 @@ static RowNode *lower_node(Lowering *self, Scope *scope, const FusionNode *node)
     return add_pad(self, scope, node);
   case FUSION_NODE_STENCIL:
     return add_stencil(self, scope, node);
+  case FUSION_NODE_PIXEL:
+    return add_with_inputs(self, scope, &pixel_row_class, node);
+  case FUSION_NODE_WARP:
+    return add_warp(self, scope, node);
+  case FUSION_NODE_DEMOSAIC:
+    return add_demosaic(self, scope, node);
   case FUSION_N_NODE_TYPES:
     break;
   }

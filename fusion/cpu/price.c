@@ -4,6 +4,7 @@
 
 #include "fusion/cpu/color-map.h"
 #include "fusion/cpu/weight-cache.h"
+#include "fusion/node.h"
 #include "fusion/weights.h"
 
 /* Nanoseconds, fitted to random chains on an AMD EPYC; nine in ten take 0.7 to 1.4 times the sum.
@@ -27,6 +28,9 @@
 #define STORE_FLOAT 0.085
 #define DIRECT 0.08
 #define REDUCE 0.08
+#define TONE_MAP 2.5
+#define DEMOSAIC 0.15
+#define WARP_TAP 0.2
 /* For a byte of a cut that is too large to stay in cache: */
 #define CUT_BYTE 0.08
 #define CACHED_BYTES (1 << 20)
@@ -127,6 +131,26 @@ static void turn(const RowNode *self, Footprint *asked) {
       (Footprint){.runs = asked->runs * blocks, .columns = TRANSPOSE_BLOCK, .rows = asked->columns};
 }
 
+/* Each piece asks for the rectangle around it, which is taken to be turned by about 15 degrees. */
+static double price_warp(const FusionNode *node, Footprint *asked, double n) {
+  const double samples = fusion_warp_mean_samples(node), side = sqrt(samples);
+  const double width = fmin(asked->columns, warp_piece_width((int)ceil(samples)));
+  const double blocks = fmin(ceil((asked->rows + asked->skipped) / WARP_ROWS) + 0.5,
+                             ceil((double)node->height / WARP_ROWS));
+  const double excess = blocks * fmin(WARP_ROWS, node->height) / asked->rows;
+  *asked = (Footprint){
+      .runs = asked->runs * blocks * ceil(asked->columns / width),
+      .columns = side * (width + WARP_ROWS / 4.0) + node->warp.taps,
+      .rows = fmin(side * (WARP_ROWS + width / 4) + node->warp.taps, node->inputs[0]->height)};
+  return n * (COPY + excess * samples * WARP_TAP * (2 + node->warp.taps * node->warp.taps / 2.0));
+}
+
+static double price_colors(const FusionNode *node) {
+  if (node->type == FUSION_NODE_DEMOSAIC)
+    return DEMOSAIC;
+  return node->pixel.function > PIXEL_UNPREMULTIPLY ? TONE_MAP : COPY + TAP;
+}
+
 /* The time of its `n` samples. Turns `asked` into what the row node asks of its inputs. */
 static double price_samples(const RowNode *self, Footprint *asked, double n) {
   const FusionNode *node = self->node;
@@ -137,6 +161,10 @@ static double price_samples(const RowNode *self, Footprint *asked, double n) {
     return n * DIRECT * 3;
   if (class == &color_map_row_class)
     return n * (COPY + TAP);
+  if (class == &pixel_row_class || class == &demosaic_row_class)
+    return n * price_colors(node);
+  if (class == &warp_row_class)
+    return price_warp(node, asked, n);
   if (class == &gather_row_class)
     return n * GATHER;
   if (class == &vertical_row_class)
@@ -216,5 +244,7 @@ double price_pixel(const FusionNode *node) {
     each += TAP * 2;
   else if (node->type == FUSION_NODE_MOVE && node->move.transpose)
     each += TURN;
+  else if (node->type == FUSION_NODE_PIXEL || node->type == FUSION_NODE_DEMOSAIC)
+    each += price_colors(node);
   return each * node->channels;
 }

@@ -69,9 +69,9 @@ static void size_ring(RowNode *row_node) {
     row_node->n_rows =
         MAX(row_node->n_rows, (int)fmin(row_node->most_lead - row_node->least_lead, MAX_LEAD) + 1);
   for (int i = 0; i < row_node->n_inputs; i++)
-    add_user(
-        row_node->inputs[i], row_node->usage.rows, row_node->most_lead * row_node->usage.scale_y,
-        row_node->class == &transpose_row_class ? 0 : row_node->scale * row_node->usage.scale_x);
+    add_user(row_node->inputs[i], row_node->usage.rows,
+             row_node->most_lead * row_node->usage.scale_y,
+             row_node->class->owns_inputs ? 0 : row_node->scale * row_node->usage.scale_x);
 }
 
 static double price_pass(const Program *program, const Pass *pass, const FusionPass *from,
@@ -90,7 +90,7 @@ static void pass_direction_on(const RowNode *row_node) {
                          (row_node->node->type == FUSION_NODE_MOVE && row_node->node->move.flip_y);
   for (int i = 0; i < row_node->n_inputs; i++)
     row_node->inputs[i]->runs_upwards =
-        (row_node->class != &transpose_row_class && row_node->runs_upwards) != flips;
+        (!row_node->class->owns_inputs && row_node->runs_upwards) != flips;
 }
 
 /* Returns the bytes that the rings keep in cache for each of the pass's columns. */

@@ -1,6 +1,8 @@
 /* Binding row nodes, and their rings of rows. */
 #include "fusion/cpu/row-node.h"
 
+#include <string.h>
+
 int ring_pitch(int columns) {
   /* An odd number of cache lines spreads a ring's rows over all of the cache's sets. */
   return fusion_round_up(columns + CPU_SLACK, 16) | 16;
@@ -74,4 +76,13 @@ Row *row_node_pull(RowNode *self, int y) {
 void row_node_pull_in_order(RowNode *self, int y, int count) {
   for (int k = 0; k < count && count <= self->n_rows; k++)
     row_release(row_node_pull(self, self->runs_upwards ? y + count - 1 - k : y + k));
+}
+
+void row_node_take_line(const RowNode *self, Row *row, float *line) {
+  if (self->n_rows > 1) {
+    memcpy(row->room, line, (gsize)row->pitch * self->channels * sizeof(float));
+    return;
+  }
+  row->room = line;
+  row_use_own_room(row, self->channels);
 }

@@ -46,6 +46,7 @@ static inline void row_use_own_room(Row *row, int channels) {
 
 typedef struct RowNode RowNode;
 typedef struct WeightCache WeightCache;
+typedef struct WarpRoom WarpRoom;
 typedef struct YuvToRgb YuvToRgb;
 
 typedef struct {
@@ -54,6 +55,7 @@ typedef struct {
   /* Demands of the inputs what the row node's slot and span need. May be NULL. */
   void (*bind)(RowNode *self);
   void (*fill)(RowNode *self, Row *row, int y);
+  gboolean owns_inputs; /* it binds them itself, block by block */
 } RowNodeClass;
 
 typedef struct {
@@ -128,6 +130,11 @@ struct RowNode {
       float *block;
       int first, first_column; /* of the block: its own row, and the input's column */
     } transpose;
+    struct {
+      WarpRoom *room;
+      float *rows;
+      int first; /* of the rows */
+    } warp;
     CpuColorMap color_map;
     YuvToRgb *yuv;
   };
@@ -154,6 +161,9 @@ void row_node_pull_in_order(RowNode *self, int y, int count);
 static inline gboolean row_node_may_borrow(const RowNode *self, const RowNode *input) {
   return self->n_rows == 1 && input->n_users == 1;
 }
+
+/* Fills `row` from a line of the row node's own block, which is laid out as a row's room is. */
+void row_node_take_line(const RowNode *self, Row *row, float *line);
 
 static inline void row_release(Row *row) {
   row->holders--;
@@ -214,6 +224,7 @@ void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int sl
 
 extern const RowNodeClass read_row_class, affine_row_class, round_row_class, stencil_row_class;
 extern const RowNodeClass remap_row_class, border_row_class, transpose_row_class, fields_row_class;
+extern const RowNodeClass pixel_row_class, demosaic_row_class, warp_row_class;
 /* A vertical row node with no input filters the source's rows, or a cut's, as it loads them. */
 extern const RowNodeClass vertical_row_class, horizontal_row_class;
 /* Both halves at once, for a node that resample_can_gather(). */
@@ -228,3 +239,6 @@ extern const RowNodeClass coverage_row_class;
 /* A transpose turns this many of its input's columns at a time, and holds this many rows. */
 #define TRANSPOSE_BLOCK 128
 #define TRANSPOSE_ROWS CPU_TURNED_ROWS
+/* A warp makes this many rows at a time, in pieces whose width depends on a pixel's samples. */
+#define WARP_ROWS 16
+int warp_piece_width(int samples);

@@ -2,8 +2,6 @@
 #include "fusion/cpu/edges.h"
 #include "fusion/cpu/row-node.h"
 
-#include <string.h>
-
 static Line input_line(const RowNode *self, gboolean horizontal) {
   const RowNode *input = self->inputs[0];
   if (self->node->type == FUSION_NODE_MOVE)
@@ -54,15 +52,11 @@ static void transpose_fill(RowNode *self, Row *row, int y) {
   const gsize floats = (gsize)row->pitch * self->channels;
   if (self->transpose.first != y - y % TRANSPOSE_BLOCK)
     transpose_block(self, y - y % TRANSPOSE_BLOCK, row->pitch);
-  float *line =
-      self->transpose.block + (line_source(&across, y) - self->transpose.first_column) * floats;
-  if (self->n_rows > 1) {
-    memcpy(row->room, line, floats * sizeof(float));
-    return;
-  }
-  row->room = line;
-  row_use_own_room(row, self->channels);
+  const int line = line_source(&across, y) - self->transpose.first_column;
+  row_node_take_line(self, row, self->transpose.block + line * floats);
 }
 
-const RowNodeClass transpose_row_class = {
-    .reserve = transpose_reserve, .bind = transpose_bind, .fill = transpose_fill};
+const RowNodeClass transpose_row_class = {.reserve = transpose_reserve,
+                                          .bind = transpose_bind,
+                                          .fill = transpose_fill,
+                                          .owns_inputs = TRUE};

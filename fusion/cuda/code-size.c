@@ -2,7 +2,7 @@
 
 /* Fitted to the kernels of random chains; nine in ten take 0.75 to 1.3 times the estimate. */
 #define PER_SAMPLE 1.5
-#define PER_GATHERED_SAMPLE 7.5
+#define PER_DENSE_SAMPLE 7.5
 #define PER_STAGE 70
 #define PER_FILTER 160
 #define PER_REDUCER 440
@@ -32,6 +32,10 @@ static double unrolled_input_pixels(const CudaDeviceFunction *fn, double pixels)
     return 1;
   if (class == &cuda_fields_class || (class == &cuda_gathered_class && fn->taps[0] > 1))
     return 4 * pixels;
+  if (class == &cuda_warp_class)
+    return pixels * fn->taps[0] * fn->taps[1];
+  if (class == &cuda_demosaic_class)
+    return 4 * pixels;
   if (class == &cuda_stencil_class) /* neighbours in a patch share most of their windows */
     return pixels * (unrolled_taps(&fn->node->stencil) + 3) / 4;
   return pixels;
@@ -46,8 +50,9 @@ double cuda_code_size(const CudaPassPlan *plan) {
   }
   for (int p = plan->n_functions - 1; p >= 0; p--) {
     const CudaDeviceFunction *fn = plan->functions[p];
-    size += pixels[p] * fn->node->channels *
-            (PER_SAMPLE + (fn->class == &cuda_gathered_class ? PER_GATHERED_SAMPLE : 0));
+    const gboolean is_dense = fn->class == &cuda_gathered_class || fn->class == &cuda_warp_class ||
+                              fn->class == &cuda_pixel_class;
+    size += pixels[p] * fn->node->channels * (PER_SAMPLE + (is_dense ? PER_DENSE_SAMPLE : 0));
     size += fn->class == &cuda_stage_class ? PER_STAGE : fn->class->has_buffer ? PER_FILTER : 0;
     for (int i = 0; i < fn->n_inputs; i++)
       pixels[fn->inputs[i]->index] += unrolled_input_pixels(fn, pixels[p]);

@@ -5,6 +5,6 @@
 
 /* A pass is the dearer the more it has above the first, and joins a kernel up to the second. */
 #define CUDA_QUICK_CODE 1400
-#define CUDA_MOST_CODE 2000
+#define CUDA_MOST_CODE 2400
 
 double cuda_code_size(const CudaPassPlan *plan);

@@ -74,6 +74,7 @@ extern const CudaDeviceFunctionClass cuda_doubled_class, cuda_gathered_class, cu
 extern const CudaDeviceFunctionClass cuda_separable_class, cuda_long_filter_class,
     cuda_fields_class;
 extern const CudaDeviceFunctionClass cuda_banded_class, cuda_banded_stencil_class;
+extern const CudaDeviceFunctionClass cuda_pixel_class, cuda_warp_class, cuda_demosaic_class;
 
 /* The pixels of a thread, or of a warp. */
 static inline FusionShape cuda_step(FusionShape patch, gboolean is_warp_wide) {

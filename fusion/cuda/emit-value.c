@@ -79,6 +79,25 @@ static void emit_round(FusionLaunch *launch, const CudaDeviceFunction *fn) {
 
 const CudaDeviceFunctionClass cuda_round_class = {.emit = emit_round};
 
+static void emit_pixel(FusionLaunch *launch, const CudaDeviceFunction *fn) {
+  const FusionPixelNode *pixel = &fn->node->pixel;
+  const int offset = fusion_launch_add(launch, &pixel->params, sizeof pixel->params);
+  fusion_text_add(&launch->glue, "Mapped<$, Fn$, $>", offset, fn->inputs[0]->number,
+                  (int)pixel->function);
+}
+
+const CudaDeviceFunctionClass cuda_pixel_class = {.emit = emit_pixel};
+
+static void emit_demosaic(FusionLaunch *launch, const CudaDeviceFunction *fn) {
+  const FusionNode *node = fn->node;
+  const DemosaicParams params = {node->width, node->height, (float)node->high[0]};
+  const int offset = fusion_launch_add(launch, &params, sizeof params);
+  fusion_text_add(&launch->glue, "Demosaic<$, Fn$, $, $, $>", offset, fn->inputs[0]->number,
+                  node->demosaic.is_malvar, node->demosaic.red_x, node->demosaic.red_y);
+}
+
+const CudaDeviceFunctionClass cuda_demosaic_class = {.emit = emit_demosaic};
+
 static void emit_fixed_point(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   fusion_text_add(&launch->glue, "FixedPoint<Fn$, $, $>", fn->inputs[0]->number,
                   CUDA_NARROW_FRACTION, fn->class == &cuda_narrowed_class);

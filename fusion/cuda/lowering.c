@@ -238,6 +238,51 @@ static CudaDeviceFunction *lower_fields(CudaLowering *lowering, const FusionNode
   return fn;
 }
 
+static CudaDeviceFunction *lower_pixel(CudaLowering *lowering, const FusionNode *node,
+                                       CudaUse use) {
+  CudaDeviceFunction *fn = lower_pointwise(lowering, &cuda_pixel_class, node, use);
+  if (node->pixel.function > PIXEL_UNPREMULTIPLY) {
+    fn->cost += node->pixel.function >= PIXEL_PQ_BT2390 ? 200 : 110;
+    fn->bulk = FUSION_HEAVY;
+    fn->patch = fn->patch.width ? fn->patch : (FusionShape){2, 2};
+  }
+  return fn;
+}
+
+/* No tile can be known to hold what a map will ask for. */
+static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *node) {
+  static const double locating[] = {[FUSION_NO_LENS] = 50, 90, 170};
+  const FusionWarpNode *warp = &node->warp;
+  CudaDeviceFunction *inputs[FUSION_MAX_INPUTS];
+  for (int i = 0; i < node->n_inputs; i++) {
+    inputs[i] =
+        for_any_thread(lowering, cuda_function_for(lowering, node->inputs[i],
+                                                   (CudaUse){.space = lowering->n_spaces++}));
+    lowering->plan->warps_a_buffer |= inputs[i]->level > 0;
+    if (inputs[i]->bulk != FUSION_TRIVIAL)
+      inputs[i] = cuda_called(lowering, inputs[i]);
+  }
+  CudaDeviceFunction *fn =
+      add_function(lowering, &cuda_warp_class, node, inputs, node->n_inputs, node->n_inputs);
+  fn->taps[0] = fn->taps[1] = warp->taps;
+  fn->cost = 4 * node->channels + fusion_warp_mean_samples(node) *
+                                      (locating[warp->model] + 10 * warp->taps * node->n_inputs +
+                                       warp->taps * warp->taps * fn->cost);
+  fn->bulk = FUSION_HEAVY;
+  fn->patch = warp->taps > 2 ? (FusionShape){1, 1} : (FusionShape){1, 2};
+  return fn;
+}
+
+/* The device function reflects the edges itself. */
+static CudaDeviceFunction *lower_demosaic(CudaLowering *lowering, const FusionNode *node) {
+  CudaDeviceFunction *fn =
+      cuda_wrap(lowering, &cuda_demosaic_class, node, input_as_it_is(lowering, node->inputs[0]),
+                node->demosaic.is_malvar ? 32 : 14);
+  fn->bulk = FUSION_HEAVY;
+  fn->patch = (FusionShape){4, 4};
+  return fn;
+}
+
 /* The switch has no default, so that a node type without a case fails the build. */
 static CudaDeviceFunction *lower_node(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
   switch (node->type) {
@@ -259,6 +304,12 @@ static CudaDeviceFunction *lower_node(CudaLowering *lowering, const FusionNode *
     return lower_pad(lowering, node, use);
   case FUSION_NODE_STENCIL:
     return lower_stencil(lowering, node, use);
+  case FUSION_NODE_PIXEL:
+    return lower_pixel(lowering, node, use);
+  case FUSION_NODE_WARP:
+    return lower_warp(lowering, node);
+  case FUSION_NODE_DEMOSAIC:
+    return lower_demosaic(lowering, node);
   case FUSION_N_NODE_TYPES:
     break;
   }

@@ -32,7 +32,8 @@ typedef struct {
   gboolean source_varies; /* sources of other sizes are to share its code */
   int n_functions, n_buffers, n_levels;
   gboolean has_bands;
-  int most_blocks; /* that its kernel is to leave a multiprocessor the registers for */
+  gboolean warps_a_buffer; /* and so cannot fit */
+  int most_blocks;         /* that its kernel is to leave a multiprocessor the registers for */
   CudaDeviceFunction **functions; /* inputs before their users */
   CudaDeviceFunction *roots[FUSION_MAX_OUTPUTS];
   FusionShape patches[FUSION_MAX_OUTPUTS];

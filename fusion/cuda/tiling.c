@@ -247,7 +247,8 @@ static void try_tile(CudaPassPlan *plan, const FusionDeviceInfo *device, int log
                      int log_height) {
   plan->tiling = (FusionTiling){log_width, log_height};
   plan->tiling.shared_floats = lay_out_shared(plan);
-  plan->fits = plan->tiling.shared_floats <= device->shared_bytes / (int)sizeof(float);
+  plan->fits = !plan->warps_a_buffer &&
+               plan->tiling.shared_floats <= device->shared_bytes / (int)sizeof(float);
   plan->cycles = plan->fits ? estimate_cycles(plan, device, busy_tiles(plan)) : INFINITY;
 }
 

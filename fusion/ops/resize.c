@@ -8,7 +8,7 @@ typedef struct {
   FusionOp op;
   FusionAxisMap axis_map;
   FusionBox *boxes; /* per slot, the pixels that are picture */
-  gboolean has_border, may_pad, keeps_size;
+  gboolean has_border, may_pad, keeps_size, weighs_alpha;
   double border_color[FUSION_MAX_CHANNELS];
   FusionSampling samplings[];
 } ResizeOp;
@@ -36,11 +36,23 @@ static FusionNode *add_border(FusionPlannedOp *planned, const FusionDemand *dema
   return fusion_build(builder, &draft);
 }
 
+static FusionNode *weighed_by_alpha(FusionPlannedOp *planned, const FusionDemand *demand) {
+  FusionBuilder *builder = &planned->planner->builder;
+  const FusionPicture *input = &planned->op->input;
+  const PixelParams params = fusion_color_alpha_params(input->format);
+  FusionNode *node = fusion_planned_whole(planned->previous, fusion_channels_all(4));
+  node = fusion_build_pixel(builder, node, PIXEL_PREMULTIPLY, &params);
+  node = fusion_view_apply(builder, &demand->view, node, input, (FusionGrid){0});
+  node = fusion_build_pixel(builder, node, PIXEL_UNPREMULTIPLY, &params);
+  return fusion_build_pick(builder, node, demand->channels);
+}
+
 static FusionNode *lower_resize(FusionPlannedOp *planned, const FusionDemand *demand) {
   const ResizeOp *resize = (const ResizeOp *)planned->op;
   const FusionFormat *format = resize->op.output.format;
   FusionBuilder *builder = &planned->planner->builder;
-  gboolean grid_fits = fusion_grid_is_full(&demand->view.grid) || format->chroma_shift_x;
+  gboolean grid_fits =
+      fusion_grid_is_full(&demand->view.grid) || (format->chroma_shift_x && !resize->weighs_alpha);
   if (!resize->op.keeps_grids && (demand->view.resizes || !grid_fits))
     return fusion_demand_meet(planned, demand, fusion_planned_whole(planned, demand->channels),
                               (FusionGrid){0});
@@ -55,7 +67,8 @@ static FusionNode *lower_resize(FusionPlannedOp *planned, const FusionDemand *de
     return fusion_planned_demand(planned->previous, &behind);
   }
 
-  FusionNode *node = fusion_planned_demand(planned->previous, &behind);
+  FusionNode *node = resize->weighs_alpha ? weighed_by_alpha(planned, &behind)
+                                          : fusion_planned_demand(planned->previous, &behind);
   if (format->bits)
     node = fusion_build_clamp(builder, node, fusion_color_full_scale(format));
   if (resize->has_border || (resize->may_pad && axis_map.may_move))
@@ -179,8 +192,8 @@ static void classify(ResizeOp *resize) {
   op->keeps_field_rows = keeps_field_rows(resize);
 }
 
-FusionOp *fusion_op_new_resize(const FusionPicture *input, const FusionResize *resize,
-                               GError **error) {
+static FusionOp *new_resize(const FusionPicture *input, const FusionResize *resize,
+                            GError **error) {
   g_return_val_if_fail(resize->direction < G_N_ELEMENTS(directions), NULL);
   FusionPicture output = *input;
   output.width = resize->width;
@@ -209,6 +222,17 @@ FusionOp *fusion_op_new_resize(const FusionPicture *input, const FusionResize *r
     }
   }
   classify(op);
+  op->weighs_alpha = resize->weighs_alpha && input->format->channels == 4 && op->axis_map.resizes;
+  op->op.keeps_field_rows &= !op->weighs_alpha;
   fusion_color_from_argb(input, resize->border_color, op->border_color);
   return &op->op;
+}
+
+FusionOp *fusion_op_new_resize(const FusionPicture *input, const FusionResize *resize,
+                               GError **error) {
+  if (resize->field == FUSION_BOTH_FIELDS || input->interlacing == FUSION_PROGRESSIVE)
+    return new_resize(input, resize, error);
+  g_autoptr(FusionOp) field = fusion_op_new_field(input, resize->field == FUSION_BOTTOM_FIELD);
+  g_autoptr(FusionOp) resized = new_resize(&field->output, resize, error);
+  return resized ? fusion_fuse((FusionOp *[]){field, resized}, 2) : NULL;
 }

@@ -6,7 +6,8 @@
 
 #define CPU_FAMILIES(each, level)                                                                  \
   each(load, level) each(store, level) each(pointwise, level) each(resample, level)                \
-      each(stencils, level) each(reduce, level) each(narrow, level)
+      each(stencils, level) each(reduce, level) each(narrow, level) each(pixel, level)             \
+          each(warp, level)
 #define CPU_OVERRIDES(each)                                                                        \
   each(load, x86) each(store, x86) each(resample, x86) each(reduce, x86) each(yuv, x86)            \
       each(repack, x86)

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/common/parameters.h"
+
 #define CPU_SLACK 32
 #define CPU_CACHE_LINE 64
 #define CPU_BINS 256
@@ -171,6 +173,38 @@ typedef struct {
   bool streams;         /* write past the cache; the caller ends with `drain` */
 } CpuYuvRow;
 
+/* Five rows of a Bayer mosaic, each from two samples before the first pixel. */
+typedef struct {
+  const float *rows[5];
+  bool is_malvar;
+  int odd_x, odd_y; /* of the first pixel, counted from a red one */
+  float limit;
+} CpuMosaic;
+
+/* Positions in a warp's input, by axis; see WarpPosition. Each list has CPU_SLACK to spare. */
+typedef struct {
+  int32_t *whole[2];
+  float *fraction[2];
+} CpuPoints;
+
+/* The points (x + (first + i) * step, y) of a warp's output. */
+typedef struct {
+  const WarpMapParams *map;
+  int model;
+  const LensParams *lens;
+  int size[2], first;
+  double x, y, step;
+} CpuWarpLine;
+
+/* A rectangle of one of a warp's inputs that holds all taps of the points to be sampled. */
+typedef struct {
+  const float *samples;
+  int origin[2], pitch, channels;
+  size_t channel_pitch;
+  int taps, shift[2];
+  float site[2];
+} CpuWarpBlock;
+
 typedef struct {
   unsigned min, max, nonzero;
   uint64_t sum, squares;
@@ -204,6 +238,17 @@ typedef struct {
   void (*reverse)(float *out, const float *in, int n);
   /* out[i * pitch + j] = in[j][i], for CPU_TURNED_ROWS j, and i below `n` rounded up to four. */
   void (*transpose)(float *out, size_t pitch, const float *const *in, int n);
+
+  /* Gives the first three channels. */
+  void (*map_pixels)(float *const *out, const float *const *in, PixelFunction function,
+                     const PixelParams *params, int n);
+  void (*demosaic)(float *const *out, const CpuMosaic *mosaic, int n);
+  void (*locate)(const CpuPoints *points, const CpuWarpLine *line, int n);
+  /* Widens `bounds`, the least and the greatest, to hold `n` values. */
+  void (*bound)(int32_t *bounds, const int32_t *values, int n);
+  void (*sample)(float *const *out, const CpuWarpBlock *block, const CpuPoints *points, int n);
+  /* The means of squares of `side` values a side, whose rows are n * side apart. */
+  void (*average)(float *out, const float *in, int side, int n);
 
   /* These seven are NULL at a level that leaves their jobs to the general functions. */
   void (*repack)(uint8_t *out, const uint8_t *in, const CpuRepack *repack, int n);

@@ -1,11 +1,13 @@
 portable_rows = files(
   'load.c',
   'narrow.c',
+  'pixel.c',
   'pointwise.c',
   'resample.c',
   'stencils.c',
   'store.c',
   'reduce.c',
+  'warp.c',
 )
 x86_rows = files(
   'x86/load.c',

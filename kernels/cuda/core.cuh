@@ -52,6 +52,14 @@ INLINE int clamp(int value, int low, int high) {
   return min(max(value, low), high);
 }
 
+INLINE float quick_log2(float value) {
+  return __log2f(value);
+}
+
+INLINE float quick_exp2(float value) {
+  return exp2f(value);
+}
+
 template <int W, int H, int C, class T = float>
 struct Patch {
   T v[H][W][C];

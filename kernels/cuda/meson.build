@@ -5,8 +5,12 @@ if have_cuda
       'device-functions.c',
       # Each may use those above it.
       input: files(
+        '../common/parameters.h',
         'parameters.h',
         'core.cuh',
+        '../common/demosaic.h',
+        '../common/pixel.h',
+        '../common/warp.h',
         'packing.cuh',
         'matrix.cuh',
         'read.cuh',
@@ -21,6 +25,8 @@ if have_cuda
         'banded.cuh',
         'long-filter.cuh',
         'fields.cuh',
+        'warp.cuh',
+        'demosaic.cuh',
         'stencils.cuh',
         'stencil.cuh',
         'banded-stencil.cuh',

@@ -3,6 +3,10 @@
 #ifndef FUSED_PARAMETERS_H
 #define FUSED_PARAMETERS_H
 
+#ifndef __cplusplus
+#include "kernels/common/parameters.h"
+#endif
+
 enum { BLOCK_THREADS = 256, BLOCK_WARPS = BLOCK_THREADS / 32, HISTOGRAM_BINS = 256 };
 
 /* At the start of the argument. */
@@ -79,6 +83,18 @@ typedef struct {
   int parities; /* bit y & 1 is that of the rows that row y reads */
   int last_row, last_input_row;
 } FieldsParams;
+
+typedef struct {
+  LensParams lens;
+  double steps[WARP_MOST_SAMPLES + 1]; /* between a pixel's samples, by their number */
+  int size[2], chroma_size[2];
+  float site[2], color[4];
+} WarpParams;
+
+typedef struct {
+  int width, height;
+  float limit;
+} DemosaicParams;
 
 typedef struct {
   int offset, pitch, channel_pitch; /* of the buffer, in floats of shared memory */

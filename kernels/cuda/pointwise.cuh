@@ -1,4 +1,4 @@
-// The affine map that does all colour arithmetic, and rounding.
+// The functions of single pixels: above all, the affine map that does the colour arithmetic.
 
 enum Clamp {
   NO_CLAMP,
@@ -68,6 +68,24 @@ struct Round {
       EACH (i, W)
         EACH (c, channels)
           patch.v[j][i][c] = (patch.v[j][i][c] + ROUNDER) - ROUNDER;
+    return patch;
+  }
+
+  static INLINE void want(Context &context, Rect rect) {
+    In::want(context, rect);
+  }
+};
+
+template <int Offset, class In, int Function>
+struct Mapped {
+  static constexpr int channels = In::channels;
+
+  template <int W, int H, class At>
+  static INLINE Patch<W, H, channels> at(Context &context, At at) {
+    auto patch = In::template at<W, H>(context, at);
+    EACH (j, H)
+      EACH (i, W)
+        apply_to_pixel(Function, &context.params<PixelParams, Offset>(), patch.v[j][i]);
     return patch;
   }
 

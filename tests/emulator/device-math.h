@@ -95,6 +95,9 @@ inline float __fdividef(float x, float y) {
 inline float __fdiv_rn(float x, float y) {
   return x / y;
 }
+inline float __log2f(float x) {
+  return log2f(x);
+}
 inline float __frcp_rn(float x) {
   return 1 / x;
 }

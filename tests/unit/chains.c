@@ -1,5 +1,6 @@
 #include "tests/unit/chains.h"
 
+#include <math.h>
 #include <string.h>
 
 static double setting(char **words, const char *name, double fallback) {
@@ -59,8 +60,34 @@ static FusionOp *parse_resize(const FusionPicture *input, char **words, GError *
                          whole(words, "method", FUSION_BILINEAR),
                          whole(words, "aa", 1),
                          0xff3070b0,
+                         .field = whole(words, "field", 0),
+                         .weighs_alpha = whole(words, "weigh", 0),
                          .may_move = whole(words, "move", 0)};
   return fusion_op_new_resize(input, &resize, error);
+}
+
+/* Each slot is turned further and shrunk more about the centre, and reaches past the picture. */
+static FusionOp *parse_warp(const FusionPicture *input, char **words, GError **error) {
+  const double x = input->width / 2.0, y = input->height / 2.0;
+  FusionWarp warp = {whole(words, "w", input->width),
+                     whole(words, "h", input->height),
+                     whole(words, "boxes", 1),
+                     .lens = {whole(words, "lens", 0), x, x, x, y, {-0.1, 0.02, 0.003, 0.002}},
+                     whole(words, "method", FUSION_BILINEAR),
+                     whole(words, "aa", 1),
+                     0xff3070b0};
+  g_autofree FusionWarpMap *maps = g_new(FusionWarpMap, warp.n_maps);
+  for (int k = 0; k < warp.n_maps; k++) {
+    const double scale = setting(words, "scale", 1) * (1 + 0.3 * k) / (warp.lens.model ? x : 1);
+    const double c = scale * cos(0.3 + k), s = scale * sin(0.3 + k), inside = !warp.lens.model;
+    maps[k] =
+        (FusionWarpMap){.valid = k != 2,
+                        .matrix = {{c, -s, inside * x - (c * warp.width - s * warp.height) / 2},
+                                   {s, c, inside * y - (s * warp.width + c * warp.height) / 2},
+                                   {0, setting(words, "tilt", 0) / warp.height, 1}}};
+  }
+  warp.maps = maps;
+  return fusion_op_new_warp(input, &warp, error);
 }
 
 static FusionOp *parse_convert(const FusionPicture *input, char **words, GError **error) {
@@ -104,6 +131,8 @@ static FusionOp *parse_op(const FusionPicture *input, char **words, GError **err
     return parse_read(words, error);
   if (strcmp(words[0], "resize") == 0)
     return parse_resize(input, words, error);
+  if (strcmp(words[0], "warp") == 0)
+    return parse_warp(input, words, error);
   if (strcmp(words[0], "convert") == 0)
     return parse_convert(input, words, error);
   return (strcmp(words[0], "filter") == 0 ? parse_filter : parse_measure)(input, words, error);

@@ -5,7 +5,8 @@
 
 /* Steps are joined by " ! " and settings by spaces; '_' in a tensor's name stands for a space.
  *   FORMAT w= h= [slots= left= top= centred= full=]
- *   resize w= h= [x= y= cw= ch= px= py= pw= ph= method= aa= turn= move= boxes=]
+ *   resize w= h= [x= y= cw= ch= px= py= pw= ph= method= aa= turn= move= boxes= field= weigh=]
+ *   warp w= h= [boxes= scale= tilt= lens= method= aa=]
  *   convert FORMAT [full= matrix= std=]
  *   filter NAME [sigma= radius= kw= kh= kernels= border= expand=]
  *   measure [which=] */

@@ -1,0 +1,194 @@
+/* The row node that warps. It makes WARP_ROWS rows at a time, piece by piece: it finds where a
+ * piece's points lie, has each input compute the rectangle around them, and samples that. */
+#include "kernels/common/warp.h"
+#include "fusion/cpu/row-node.h"
+
+enum { X, Y };
+enum { MOST_POINTS = 8192, POINTS_PITCH = MOST_POINTS + CPU_SLACK, BLOCK_FLOATS = 1 << 16 };
+/* Points with more samples each than this between them are better taken in two groups. */
+enum { SPARSEST = 64 };
+
+struct WarpRoom {
+  int32_t whole[2][POINTS_PITCH];
+  float fraction[2][POINTS_PITCH];
+  float values[FUSION_MAX_CHANNELS][POINTS_PITCH];
+  float block[]; /* BLOCK_FLOATS for each channel */
+};
+
+static void warp_reserve(RowNode *self, Arena *arena) {
+  const gsize line = self->channels * sizeof(float);
+  self->warp.room = arena_take(arena, sizeof(WarpRoom) + line * BLOCK_FLOATS);
+  self->warp.rows = arena_take(arena, line * WARP_ROWS * ring_pitch(self->width));
+}
+
+static void warp_bind(RowNode *self) {
+  self->warp.first = -1;
+}
+
+static CpuPoints points_from(WarpRoom *room, int first) {
+  return (CpuPoints){{room->whole[X] + first, room->whole[Y] + first},
+                     {room->fraction[X] + first, room->fraction[Y] + first}};
+}
+
+/* The samples that hold all taps of points within `bounds`, on a grid of `shift`. */
+static Span reached(const int32_t bounds[2], int taps, int shift) {
+  const int before = (taps > 2) + (shift > 0), after = taps > 2 ? 2 : 1;
+  return (Span){(bounds[0] >> shift) - before, (bounds[1] >> shift) + after + 1};
+}
+
+static Span within(Span span, int size) {
+  return (Span){CLAMP(span.x0, 0, size - 1), CLAMP(span.x1, 1, size)};
+}
+
+/* One channel of a block's row. `color` is NULL to repeat the edges of the picture. */
+static void lay_row(float *out, Span wanted, const float *in, Span has, const double *color) {
+  const int left = CLAMP(has.x0 - wanted.x0, 0, span_length(wanted));
+  const int right = CLAMP(has.x1 - wanted.x0, left, span_length(wanted));
+  for (int i = 0; i < left; i++)
+    out[i] = color ? (float)*color : in[0];
+  if (right > left)
+    memcpy(out + left, in, (right - left) * sizeof *in);
+  for (int i = right; i < span_length(wanted); i++)
+    out[i] = color ? (float)*color : in[span_length(has) - 1];
+}
+
+/* The row nodes under a warp are its own, and are bound anew to each rectangle. */
+static void fill_block(RowNode *self, RowNode *input, const Span wanted[2], const double *colors) {
+  const int pitch = span_length(wanted[X]);
+  const Span has = within(wanted[X], input->width);
+  row_nodes_clear(input);
+  row_node_demand(input, self->node->warp.maps[self->slot].from, has);
+  row_nodes_bind(input);
+  for (int y = wanted[Y].x0; y < wanted[Y].x1; y++) {
+    float *out = self->warp.room->block + (gsize)(y - wanted[Y].x0) * pitch;
+    const int nearest = CLAMP(y, 0, input->height - 1);
+    Row *row = row_node_pull(input, nearest);
+    for (int c = 0; c < input->channels; c++, out += BLOCK_FLOATS) {
+      if (colors && y != nearest)
+        self->context->kernels->fill(out, (float)colors[c], pitch);
+      else
+        lay_row(out, wanted[X], row_at(row, c, has.x0), has, colors ? colors + c : NULL);
+    }
+    row_release(row);
+  }
+}
+
+static float share_inside(const CpuPoints *points, int axis, int i, const FusionWarpNode *warp) {
+  const WarpPosition at = {points->whole[axis][i], points->fraction[axis][i]};
+  float weights[4], share = 0;
+  const int first = warp_taps(at, warp->taps, weights);
+  if (first >= 0 && first + warp->taps <= warp->size[axis])
+    return 1;
+  for (int k = 0; k < warp->taps; k++)
+    share += first + k >= 0 && first + k < warp->size[axis] ? weights[k] : 0;
+  return share;
+}
+
+static void mix_with_border(const FusionWarpNode *warp, const CpuPoints *points, float *const *out,
+                            const double *colors, int channels, int n) {
+  for (int i = 0; i < n; i++) {
+    const float share = share_inside(points, X, i, warp) * share_inside(points, Y, i, warp);
+    for (int c = 0; share != 1 && c < channels; c++)
+      out[c][i] = share * out[c][i] + (1 - share) * (float)colors[c];
+  }
+}
+
+static void sample_input(RowNode *self, int index, int32_t bounds[2][2], const CpuPoints *points,
+                         float *const *out, const double *colors, int n) {
+  const FusionWarpNode *warp = &self->node->warp;
+  const gboolean is_chroma = index == warp->chroma;
+  RowNode *input = self->inputs[index];
+  CpuWarpBlock block = {.samples = self->warp.room->block,
+                        .channels = input->channels,
+                        .channel_pitch = BLOCK_FLOATS,
+                        .taps = warp->taps};
+  Span wanted[2];
+  gboolean meets_border = FALSE;
+  for (int axis = X; axis <= Y; axis++) {
+    const Span pixels = reached(bounds[axis], warp->taps, 0);
+    meets_border |= pixels.x0 < 0 || pixels.x1 > warp->size[axis];
+    block.shift[axis] = is_chroma ? warp->shift[axis] : 0;
+    block.site[axis] = is_chroma ? warp->site[axis] : 0;
+    wanted[axis] = reached(bounds[axis], warp->taps, block.shift[axis]);
+    block.origin[axis] = wanted[axis].x0;
+  }
+  block.pitch = span_length(wanted[X]);
+  fill_block(self, input, wanted, is_chroma ? NULL : colors);
+  self->context->kernels->sample(out, &block, points, n);
+  if (is_chroma && meets_border)
+    mix_with_border(warp, points, out, colors, input->channels, n);
+}
+
+/* Groups go in rising order, since each may write past its end. */
+static void sample_points(RowNode *self, int first, int n) {
+  const FusionWarpNode *warp = &self->node->warp;
+  const CpuPoints points = points_from(self->warp.room, first);
+  int32_t bounds[2][2] = {{G_MAXINT32, G_MININT32}, {G_MAXINT32, G_MININT32}};
+  gint64 area = 1;
+  for (int axis = X; axis <= Y; axis++) {
+    self->context->kernels->bound(bounds[axis], points.whole[axis], n);
+    area *= span_length(reached(bounds[axis], warp->taps, 0)) + 2; /* chroma reaches further */
+  }
+  if (area > MIN(BLOCK_FLOATS, SPARSEST * (n + 8))) {
+    sample_points(self, first, n / 2);
+    sample_points(self, first + n / 2, n - n / 2);
+    return;
+  }
+  float *out[FUSION_MAX_CHANNELS];
+  for (int c = 0; c < FUSION_MAX_CHANNELS; c++)
+    out[c] = self->warp.room->values[c] + first;
+  for (int i = 0, c = 0; i < self->n_inputs; c += self->inputs[i++]->channels)
+    sample_input(self, i, bounds, &points, out + c, warp->color + c, n);
+}
+
+static void warp_piece(RowNode *self, Span columns, int top, int rows, gsize pitch) {
+  const CpuKernels *kernels = self->context->kernels;
+  const FusionWarpNode *warp = &self->node->warp;
+  const WarpMapParams *map = &warp->maps[self->slot];
+  const int side = map->samples, across = span_length(columns) * side;
+  CpuWarpLine line = {.map = map,
+                      .model = (int)warp->model,
+                      .lens = warp->lens,
+                      .size = {warp->size[X], warp->size[Y]},
+                      .first = columns.x0 * side,
+                      .x = 0.5 / side,
+                      .step = 1.0 / side};
+  for (int j = 0; j < rows * side; j++) {
+    const CpuPoints points = points_from(self->warp.room, j * across);
+    line.y = (top * side + j + 0.5) / side;
+    kernels->locate(&points, &line, across);
+  }
+  sample_points(self, 0, rows * side * across);
+  float *out = self->warp.rows + (columns.x0 - self->span.x0);
+  for (int j = 0; j < rows; j++)
+    for (int c = 0; c < self->channels; c++, out += pitch)
+      kernels->average(out, self->warp.room->values[c] + j * side * across, side,
+                       span_length(columns));
+}
+
+int warp_piece_width(int samples) {
+  return MIN(128, MOST_POINTS / WARP_ROWS / MAX(samples, 1));
+}
+
+static void warp_rows(RowNode *self, int top, gsize pitch) {
+  const FusionWarpNode *warp = &self->node->warp;
+  const int side = warp->maps[self->slot].samples, width = warp_piece_width(side * side);
+  const int rows = MIN(WARP_ROWS, self->height - top);
+  for (int line = 0; side == 0 && line < rows * self->channels; line++)
+    self->context->kernels->fill(self->warp.rows + line * pitch,
+                                 (float)warp->color[line % self->channels],
+                                 span_length(self->span));
+  for (int x = self->span.x0; side > 0 && x < self->span.x1; x += width)
+    warp_piece(self, (Span){x, MIN(x + width, self->span.x1)}, top, rows, pitch);
+  self->warp.first = top;
+}
+
+static void warp_fill(RowNode *self, Row *row, int y) {
+  const gsize floats = (gsize)row->pitch * self->channels;
+  if (self->warp.first != y - y % WARP_ROWS)
+    warp_rows(self, y - y % WARP_ROWS, row->pitch);
+  row_node_take_line(self, row, self->warp.rows + y % WARP_ROWS * floats);
+}
+
+const RowNodeClass warp_row_class = {
+    .reserve = warp_reserve, .bind = warp_bind, .fill = warp_fill, .owns_inputs = TRUE};

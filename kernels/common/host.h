@@ -1,0 +1,37 @@
+/* The files beside this one are compiled both as C and, by NVRTC, as device code. This is what they
+ * need in C; kernels/cuda/core.cuh has the same for the device. All is free of branches and of
+ * library calls, so that loops around it vectorise. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE int clamp(int value, int low, int high) {
+  value = value > low ? value : low;
+  return value < high ? value : high;
+}
+
+/* Of a positive, normal float, to about two units in the last place. */
+INLINE float quick_log2(float value) {
+  int bits;
+  memcpy(&bits, &value, sizeof bits);
+  const int exponent = (bits - 0x3f3504f3) >> 23; /* leaves a mantissa within root 2 of 1 */
+  bits -= exponent * (1 << 23);
+  memcpy(&value, &bits, sizeof bits);
+  const float s = (value - 1) / (value + 1), q = s * s;
+  const float series = 1 + q * (1.0F / 3 + q * (1.0F / 5 + q * (1.0F / 7 + q * (1.0F / 9))));
+  return (float)exponent + 2.88539008F * s * series;
+}
+
+/* Of a value under 128. */
+INLINE float quick_exp2(float value) {
+  value = value > -126 ? value : -126;
+  const float whole = (value + 0x1.8p23F) - 0x1.8p23F, t = (value - whole) * 0.693147181F;
+  const float tail = 1.0F / 24 + t * (1.0F / 120 + t * (1.0F / 720 + t * (1.0F / 5040)));
+  const int bits = ((int)whole + 127) << 23;
+  float scale;
+  memcpy(&scale, &bits, sizeof bits);
+  return scale * (1 + t * (1 + t * (0.5F + t * (1.0F / 6 + t * tail))));
+}

@@ -1,0 +1,151 @@
+/* A warp's steps, each over a list of points. */
+#include "kernels/common/warp.h"
+#include "kernels/cpu/vector.h"
+
+enum { BATCH = 128, MOST_TAPS = 4 };
+
+CPU_INLINE void locate_as(int32_t *restrict xs, int32_t *restrict ys, float *restrict x_fractions,
+                          float *restrict y_fractions, CpuWarpLine line, int n, int model) {
+  const WarpMapParams map = *line.map;
+  const LensParams lens = *line.lens;
+  for (int i = 0; i < (n + LANES - 1) / LANES * LANES; i++) {
+    const WarpPoint point =
+        warp_locate(&map, model, &lens, line.x + (line.first + i) * line.step, line.y);
+    const WarpPosition x = warp_split(point.x, point.is_in_front, line.size[0]);
+    const WarpPosition y = warp_split(point.y, true, line.size[1]);
+    xs[i] = x.whole;
+    ys[i] = y.whole;
+    x_fractions[i] = x.fraction;
+    y_fractions[i] = y.fraction;
+  }
+}
+
+static void locate(const CpuPoints *points, const CpuWarpLine *line, int n) {
+#define LOCATE(model)                                                                              \
+  locate_as(points->whole[0], points->whole[1], points->fraction[0], points->fraction[1], *line,   \
+            n, model)
+  if (line->model == WARP_PINHOLE)
+    LOCATE(WARP_PINHOLE);
+  else if (line->model == WARP_FISHEYE)
+    LOCATE(WARP_FISHEYE);
+  else
+    LOCATE(WARP_NO_LENS);
+}
+
+static void bound(int32_t *bounds, const int32_t *values, int n) {
+  int32_t least = bounds[0], greatest = bounds[1];
+  for (int i = 0; i < n; i++) {
+    least = values[i] < least ? values[i] : least;
+    greatest = values[i] > greatest ? values[i] : greatest;
+  }
+  bounds[0] = least;
+  bounds[1] = greatest;
+}
+
+typedef struct {
+  int32_t offsets[BATCH]; /* of each point's first tap */
+  float weights[2][MOST_TAPS][BATCH];
+} Batch;
+
+CPU_INLINE void weigh(Batch *restrict batch, const CpuWarpBlock *block, const CpuPoints *points,
+                      int first, int n, int taps, int axis) {
+  const int32_t *whole = points->whole[axis] + first;
+  const float *fraction = points->fraction[axis] + first, site = block->site[axis];
+  const int shift = block->shift[axis], origin = block->origin[axis], pitch = block->pitch;
+  for (int i = 0; i < n; i++) {
+    float weights[MOST_TAPS];
+    const WarpPosition at = warp_on_grid((WarpPosition){whole[i], fraction[i]}, shift, site);
+    const int index = warp_taps(at, taps, weights) - origin;
+    batch->offsets[i] = axis ? batch->offsets[i] + index * pitch : index;
+    for (int k = 0; k < taps; k++)
+      batch->weights[axis][k][i] = weights[k];
+  }
+}
+
+CPU_INLINE Quad weights_of(const Batch *batch, int axis, int tap, int i) {
+  return *(const Quad *)&batch->weights[axis][tap][i];
+}
+
+CPU_INLINE Quad two_pairs(const float *first, const float *second) {
+  typedef double Pairs __attribute__((vector_size(16)));
+  double a, b;
+  memcpy(&a, first, sizeof a);
+  memcpy(&b, second, sizeof b);
+  return (Quad)(Pairs){a, b};
+}
+
+/* One row of taps of the four points from `i`, weighted. */
+CPU_INLINE Quad filter_row(const float *row, const Batch *batch, int i, int taps) {
+  const int32_t *at = batch->offsets + i;
+  if (taps == 1)
+    return (Quad){row[at[0]], row[at[1]], row[at[2]], row[at[3]]};
+  if (taps == 2) {
+    const Quad a = two_pairs(row + at[0], row + at[1]), b = two_pairs(row + at[2], row + at[3]);
+    return QUAD_PICK(a, b, 0, 2, 4, 6) * weights_of(batch, 0, 0, i) +
+           QUAD_PICK(a, b, 1, 3, 5, 7) * weights_of(batch, 0, 1, i);
+  }
+  Quad quads[4];
+  for (int k = 0; k < 4; k++)
+    quads[k] = *(const Quad *)(row + at[k]);
+  quad_transpose(quads);
+  Quad sum = quads[0] * weights_of(batch, 0, 0, i);
+  for (int k = 1; k < 4; k++)
+    sum += quads[k] * weights_of(batch, 0, k, i);
+  return sum;
+}
+
+CPU_INLINE void sample_as(float *const *out, const CpuWarpBlock *block, const CpuPoints *points,
+                          int n, int taps) {
+  for (int first = 0; first < n; first += BATCH) {
+    const int count = n - first < BATCH ? n - first : BATCH;
+    const ptrdiff_t pitch = block->pitch;
+    Batch batch;
+    weigh(&batch, block, points, first, count, taps, 0);
+    weigh(&batch, block, points, first, count, taps, 1);
+    for (int i = count; i % 4; i++)
+      batch.offsets[i] = 0;
+    for (int c = 0; c < block->channels; c++) {
+      const float *samples = block->samples + c * block->channel_pitch;
+      float *to = out[c] + first;
+      for (int i = 0; i < count; i += 4) {
+        Quad sum = filter_row(samples, &batch, i, taps) * weights_of(&batch, 1, 0, i);
+        for (int k = 1; k < taps; k++)
+          sum += filter_row(samples + k * pitch, &batch, i, taps) * weights_of(&batch, 1, k, i);
+        *(Quad *)(to + i) = sum;
+      }
+    }
+  }
+}
+
+static void sample(float *const *out, const CpuWarpBlock *block, const CpuPoints *points, int n) {
+  if (block->taps == 1)
+    sample_as(out, block, points, n, 1);
+  else if (block->taps == 2)
+    sample_as(out, block, points, n, 2);
+  else
+    sample_as(out, block, points, n, MOST_TAPS);
+}
+
+CPU_INLINE void average_as(float *restrict out, const float *in, int n, int side) {
+  for (ptrdiff_t i = 0; i < n; i++) {
+    float sum = 0;
+    for (ptrdiff_t j = 0; j < side; j++)
+      for (int k = 0; k < side; k++)
+        sum += in[(j * n + i) * side + k];
+    out[i] = sum * (1.0F / (float)(side * side));
+  }
+}
+
+static void average(float *out, const float *in, int side, int n) {
+  if (side <= 4)
+    CPU_SPECIALISE(side, average_as, out, in, n);
+  else
+    average_as(out, in, n, side);
+}
+
+CPU_INIT(warp) {
+  kernels->locate = locate;
+  kernels->bound = bound;
+  kernels->sample = sample;
+  kernels->average = average;
+}
