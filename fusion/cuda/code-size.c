@@ -5,7 +5,6 @@
 #define PER_DENSE_SAMPLE 7.5
 #define PER_STAGE 70
 #define PER_FILTER 160
-#define PER_REDUCER 440
 
 /* The most taps that kernels/cuda/stencil.cuh unrolls along a line and in a window, and about how
  * many it does where it loops. */
@@ -44,10 +43,8 @@ static double unrolled_input_pixels(const CudaDeviceFunction *fn, double pixels)
 double cuda_code_size(const CudaPassPlan *plan) {
   g_autofree double *pixels = g_new0(double, plan->n_functions);
   double size = 0;
-  for (int o = 0; o < plan->pass->n_outputs; o++) {
+  for (int o = 0; o < plan->pass->n_outputs; o++)
     pixels[plan->roots[o]->index] += plan->patches[o].width * plan->patches[o].height;
-    size += plan->pass->outputs[o]->reducer.reductions ? PER_REDUCER : 0;
-  }
   for (int p = plan->n_functions - 1; p >= 0; p--) {
     const CudaDeviceFunction *fn = plan->functions[p];
     const gboolean is_dense = fn->class == &cuda_gathered_class || fn->class == &cuda_warp_class ||
