@@ -78,8 +78,12 @@ BACKEND_LOOP_TEST(a_measure_stands_anywhere_in_the_one_launch, 6) {
       "fusedreduce ! fusedcropresize regions=<<0,0,50,50>,<60,20,99,70>> width=20 height=20 "
       "! " MEASURE_ALL,
   };
+  /* The planner would store a filter's result that several outputs need. */
+  if (strstr(lines[part], "fusedfilter"))
+    g_setenv("GST_FUSED_CUTS", "none", TRUE);
   g_autoptr(Rig) rig = rig_new(VIDEO(NV12, 320, 180), "%s", lines[part]);
   verify_two_frames(rig);
+  g_unsetenv("GST_FUSED_CUTS");
 }
 
 BACKEND_TEST(large_integer_sums_are_exact) {

@@ -37,7 +37,7 @@ static const KernelKind kernel_kinds[] = {
   {"horizon", "RGBA w=120 h=90 ! warp method=2 tilt=-1.4 aa=0", "Warped<", 1},
   {"far-apart", "I420 w=1001 h=701 ! warp w=31 h=19 scale=40 method=0", "Warped<", 1},
   {"pinhole", "NV12 w=330 h=190 ! warp lens=1 ! resize w=100 h=60 ! convert RGBA", "Warped<", 1},
-  {"fisheye", "YUY2 w=150 h=90 ! convert RGB ! warp lens=2 scale=1.7 method=2", "Warped<", 0},
+  {"fisheye", "YUY2 w=150 h=90 ! convert RGB ! warp lens=2 scale=1.7 method=2", "Warped<", 1},
   {"warp-of-resize", "GRAY8 w=300 h=200 ! resize w=120 h=90 ! warp", "Warped<", 2},
   {"extreme", "RGBA w=16000 h=5 ! resize w=1 h=2", "LongFilter<", 0},
   {"extreme-stack", "GRAY8 w=700 h=500 ! resize w=600 h=400 ! resize w=2 h=1", "LongFilter<", 0},
