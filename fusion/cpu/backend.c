@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define MOST_CHOSEN_THREADS 8
+/* Of a subjob, for each thread that would share it. Less is mostly waking them, and waiting. */
+#define LEAST_SHARED_MICROSECONDS 400
 
 /* Where a pass's tiles leave their totals: [tile][reduced output][channel]. */
 typedef struct {
@@ -245,6 +247,12 @@ static void take_light_subjobs(void *data, int thread) {
       run_subjob(sharing->subjobs[i], 1, NULL);
 }
 
+/* A thread for each subjob shares nothing, but a large one would keep the others waiting. */
+static double least_heavy(double work, int n_threads) {
+  const double fair = work / n_threads;
+  return CLAMP(LEAST_SHARED_MICROSECONDS * n_threads, fair / 2, fair * 1.25);
+}
+
 static gboolean cpu_run_subjobs(FusionBackend *backend, FusionSubjob *const *subjobs, guint count,
                                 const FusionJob *job, FusionReport *report, GError **error) {
   double work = 0;
@@ -263,7 +271,7 @@ static gboolean cpu_run_subjobs(FusionBackend *backend, FusionSubjob *const *sub
     }
   }
   const int n_threads = threads_for((CpuBackend *)backend, work, job->n_threads);
-  Sharing sharing = {.subjobs = subjobs, .count = count, .heavy = work / (2 * n_threads)};
+  Sharing sharing = {.subjobs = subjobs, .count = count, .heavy = least_heavy(work, n_threads)};
   for (guint i = 0; i < count; i++)
     if (work_of(subjobs[i]) >= sharing.heavy && !run_subjob(subjobs[i], job->n_threads, error))
       return FALSE;

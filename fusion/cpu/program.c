@@ -155,7 +155,8 @@ FusionPrice program_price(void *data, const FusionScheduledPass *scheduled,
   double microseconds = price_pass(program, &pass, scheduled->pass, n_threads);
   if (scheduled->stores)
     microseconds += LAUNCH_MICROSECONDS;
-  return (FusionPrice){.microseconds = microseconds / n_threads};
+  /* Threads count for less than their number: the cores may be fewer, or have other work. */
+  return (FusionPrice){.microseconds = microseconds / sqrt(n_threads)};
 }
 
 static gsize lay_out(Program *program, Arena arena) {
