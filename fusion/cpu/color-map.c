@@ -58,17 +58,17 @@ const CpuColorMap *color_map_pull(RowNode *self, int y, Row **held) {
   return &self->color_map;
 }
 
-void color_map_release(const RowNode *self, Row *const *held) {
-  for (int i = 0; i < self->n_inputs; i++)
+void color_map_release(Row *const *held) {
+  for (int i = 0; i < FUSION_MAX_INPUTS && held[i]; i++)
     row_release(held[i]);
 }
 
 static void color_map_fill(RowNode *self, Row *row, int y) {
   const CpuKernels *kernels = self->context->kernels;
   const FusionAffineNode *affine = &self->node->affine;
-  Row *held[FUSION_MAX_INPUTS];
+  Row *held[FUSION_MAX_INPUTS] = {NULL};
   kernels->map_colors(row->channels, color_map_pull(self, y, held), span_length(self->span));
-  color_map_release(self, held);
+  color_map_release(held);
   if (self->channels > COLORS && row->fresh) {
     const CpuMix constant = {.bias = (float)affine->bias[COLORS], .limit = (float)affine->limit};
     kernels->mix(row->channels[COLORS], &constant, span_length(self->span));

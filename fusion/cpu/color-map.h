@@ -10,8 +10,8 @@ gboolean color_map_absorbs(const FusionNode *node);
 /* `clamp` is the node that it absorbs, whose inputs are then the row node's, or NULL. */
 void color_map_init(RowNode *self, const FusionNode *clamp);
 
-/* The row node's map, aimed at its inputs' row `y`, which it leaves in `held`. */
+/* The row node's map, aimed at its inputs' row `y`, which it adds to the empty `held`. */
 const CpuColorMap *color_map_pull(RowNode *self, int y, Row **held);
-void color_map_release(const RowNode *self, Row *const *held);
+void color_map_release(Row *const *held);
 
 extern const RowNodeClass color_map_row_class;

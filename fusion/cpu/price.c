@@ -7,8 +7,7 @@
 #include "fusion/node.h"
 #include "fusion/weights.h"
 
-/* Nanoseconds, fitted to random chains on an AMD EPYC; nine in ten take 0.7 to 1.4 times the sum.
- * For a row: */
+/* Nanoseconds, from profiles of random chains on an AMD EPYC. For a row: */
 #define ROW 20
 #define ROW_TAP 6
 /* For one channel of a pixel, or for each of its taps: */
@@ -31,10 +30,10 @@
 #define TONE_MAP 2.5
 #define DEMOSAIC 0.15
 #define WARP_TAP 0.2
-/* For a byte of a cut that is too large to stay in cache: */
+/* For a byte of a cut that stays in cache, and of a larger one: */
+#define CACHED_BYTE 0.01
 #define CUT_BYTE 0.08
 #define CACHED_BYTES (1 << 20)
-#define CACHED_BYTE 0.01
 
 static void ask(RowNode *input, Footprint more) {
   Footprint *asked = &input->footprint;

@@ -89,10 +89,10 @@ static void run_color_map(RowOutput *self, int y) {
   CpuColorPixels pixels = {.streams = streams_to(self, out)};
   for (int i = 0; i < 4; i++)
     pixels.picks[i] = self->picks[bundle->channels[i]];
-  Row *held[FUSION_MAX_INPUTS];
+  Row *held[FUSION_MAX_INPUTS] = {NULL};
   self->context->kernels->store_colors(out, color_map_pull(self->row_node, y, held), &pixels,
                                        span_length(self->span));
-  color_map_release(self->row_node, held);
+  color_map_release(held);
 }
 
 static void repack_bundle(const RowOutput *self, const Bundle *bundle, int y) {

@@ -81,7 +81,7 @@ WeightCache *weight_cache_new(const Cascade *cascade, WeightUse use, Arena *aren
   Room room = room_for_any_slot(&cache);
   Arena one = {0};
   entry_new(use, &room, &one);
-  cache.n_entries = (int)CLAMP(CACHE_BYTES / one.used, 1, (gsize)cascade_slots(cascade));
+  cache.n_entries = (int)CLAMP(CACHE_BYTES / MAX(one.used, 1), 1, (gsize)cascade_slots(cascade));
   cache.entries = arena_take(arena, cache.n_entries * sizeof(Entry));
   cache.weigher = weigher_new(cascade, is_horizontal(use), arena);
   for (int i = 0; i < cache.n_entries; i++) {
