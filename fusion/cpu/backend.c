@@ -250,7 +250,7 @@ static void take_light_subjobs(void *data, int thread) {
 /* A thread for each subjob shares nothing, but a large one would keep the others waiting. */
 static double least_heavy(double work, int n_threads) {
   const double fair = work / n_threads;
-  return CLAMP(LEAST_SHARED_MICROSECONDS * n_threads, fair / 2, fair * 1.25);
+  return CLAMP(LEAST_SHARED_MICROSECONDS * n_threads, fair * 0.6, fair * 1.25);
 }
 
 static gboolean cpu_run_subjobs(FusionBackend *backend, FusionSubjob *const *subjobs, guint count,
