@@ -49,6 +49,12 @@ plugin_sources = files(
   'elements/reduce/element.c',
   'elements/reduce/histories.c',
   'elements/slots.c',
+  'elements/warp/boxes.c',
+  'elements/warp/element.c',
+  'elements/warp/matrices.c',
+  'elements/warp/properties.c',
+  'elements/warp/settings.c',
+  'elements/warp/steps.c',
   'errors.c',
   'memory/allocation.c',
   'memory/layout.c',
@@ -64,9 +70,12 @@ plugin_sources = files(
   'meta/points.c',
   'meta/records.c',
   'meta/roi.c',
+  'meta/stages.c',
   'meta/stats.c',
   'meta/transform.c',
   'meta/witness.c',
+  'outline.c',
+  'placement.c',
   'plugin.c',
   'step.c',
 )
@@ -99,7 +108,7 @@ gst_fused_plugin = shared_library(
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )
 
-install_headers('fused/meta.h', subdir: 'gstreamer-1.0/gst/fused')
+install_headers('fused/meta.h', 'fused/warp.h', subdir: 'gstreamer-1.0/gst/fused')
 gst_fused_dep = declare_dependency(include_directories: root_include, dependencies: gst_dep)
 meson.override_dependency('gst-fused', gst_fused_dep)
 

@@ -18,7 +18,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
   return GST_ELEMENT_REGISTER(fusedcropresize, plugin) &&
          GST_ELEMENT_REGISTER(fusedconvert, plugin) && GST_ELEMENT_REGISTER(fusedreduce, plugin) &&
          GST_ELEMENT_REGISTER(fusedfilter, plugin) && GST_ELEMENT_REGISTER(fusedbatch, plugin) &&
-         GST_ELEMENT_REGISTER(fusedclip, plugin);
+         GST_ELEMENT_REGISTER(fusedclip, plugin) && GST_ELEMENT_REGISTER(fusedwarp, plugin);
 }
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, fused,

@@ -60,7 +60,7 @@ void fused_stack_add(FusedStack *stack, const FusedStackInput *input,
   fused_chain_retain(&kept.chain);
   g_array_append_val(stack->inputs, kept);
 
-  fused_geometry_stack(stack->geometry, stack->n_used, label->geometry, input->slots,
+  fused_geometry_stack(&stack->geometry, stack->n_used, label->geometry, input->slots,
                        &label->source);
   if (label->buffer && has_boxes(label->buffer))
     add_boxes(stack, input, label->buffer);
@@ -79,7 +79,7 @@ GstBuffer *fused_stack_close(FusedStack *stack, FusedChainInfo *info, FusedChain
   g_autoptr(GBytes) stats = fused_stats_join((GBytes **)lists->pdata, lists->len);
   fused_records_set(buffer, FUSED_STATS, stats);
   gst_mini_object_set_qdata(GST_MINI_OBJECT(buffer), owner, stack, free_stack);
-  *geometry = g_steal_pointer(&stack->geometry);
+  *geometry = fused_stages_finish(&stack->geometry);
   *chain = (FusedChain){
       .source = {.buffer = buffer, .picture = stack->picture}, .stack = stack, .info = info};
   return buffer;

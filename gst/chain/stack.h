@@ -3,7 +3,7 @@
 #pragma once
 
 #include "chain/chain.h"
-#include "fused/meta.h"
+#include "meta/stages.h"
 
 /* Some slots of one frame. */
 typedef struct {
@@ -34,7 +34,7 @@ struct FusedStack {
 
   /* Until it is closed. */
   GstBuffer *buffer;
-  GBytes *geometry;
+  FusedGeometryDraft geometry;
   GPtrArray *stats;
 };
 

@@ -85,6 +85,12 @@ void fused_slots_restrict_caps(const FusedSlotSettings *settings, int slots, Gst
     gst_caps_set_simple(outputs, "height", G_TYPE_INT, settings->height * slots, NULL);
 }
 
+FusedRatio fused_pixel_aspect(const FusedCaps *caps) {
+  return fused_picture_is_tensor(&caps->picture) || caps->info.par_n <= 0
+             ? (FusedRatio){1, 1}
+             : (FusedRatio){caps->info.par_n, caps->info.par_d};
+}
+
 int fused_round_side(double length) {
   return (int)fmin(fmax(round(length), 1), LONGEST_ASKED);
 }

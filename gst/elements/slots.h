@@ -31,6 +31,8 @@ typedef struct {
   int n, d;
 } FusedRatio;
 
+/* Square for a tensor. */
+FusedRatio fused_pixel_aspect(const FusedCaps *caps);
 int fused_round_side(double length);
 /* What the sized `output` allows that is nearest to `wanted`. A height is that of one slot. */
 int fused_nearest_width(const GstStructure *output, int wanted);

@@ -6,6 +6,8 @@
  * by `record_size`. Pointers that these functions return are valid for as long as the buffer is. */
 #pragma once
 
+#include "warp.h"
+
 #include <gst/gst.h>
 #include <string.h>
 
@@ -37,14 +39,17 @@ typedef struct {
 /* GstFusedGeometryMeta has one of these for each slot, in order. The source is the visible frame
  * that entered the first fused element. 104 bytes; "=Ii4I6d4d". */
 typedef struct {
-  guint32 valid;         /* 0: an unused slot, which holds the border colour */
+  /* 0: an unused slot, which holds the border colour. Else 1, and after a perspective or a lens
+   * 1 plus the bytes from this record to its GstFusedWarp. Such a record must stay where it is, or
+   * be copied by gst_fused_geometry_copy(). */
+  guint32 valid;
   gint32 region_id;      /* the ROI's or analytics id, or the index in `regions`; else -1 */
   guint32 width, height; /* of this slot */
   guint32 source_width, source_height;
   /* source x = m[0] x + m[1] y + m[2] and source y = m[3] x + m[4] y + m[5], with (x, y) counted
-   * from the slot's own top left corner. */
+   * from the slot's own top left corner. With a warp, this holds at the slot's centre. */
   gdouble to_source[6];
-  GstFusedBox picture; /* the part of the slot that is not border */
+  GstFusedBox picture; /* around the part of the slot that is not border */
 } GstFusedGeometry;
 
 /* After fusedbatch or fusedclip, this follows the GstFusedGeometry in each record, which is then
@@ -162,17 +167,60 @@ static inline GstSample *gst_fused_buffer_get_source_frame(GstBuffer *buffer, gu
   return value && GST_VALUE_HOLDS_SAMPLE(value) ? gst_value_get_sample(value) : NULL;
 }
 
+/* The exact map, where a perspective or a lens has bent it; NULL where `to_source` is exact. */
+static inline const GstFusedWarp *gst_fused_geometry_get_warp(const GstFusedGeometry *geometry) {
+  if (geometry->valid <= sizeof *geometry)
+    return NULL;
+  return (const GstFusedWarp *)(gconstpointer)((const guint8 *)geometry + geometry->valid - 1);
+}
+
+/* A copy with its warp, which may outlive the buffer. Free it with g_free(). */
+static inline GstFusedGeometry *gst_fused_geometry_copy(const GstFusedGeometry *geometry) {
+  const GstFusedWarp *warp = gst_fused_geometry_get_warp(geometry);
+  const gsize extra = warp ? gst_fused_warp_count_stages(warp) * sizeof *warp : 0;
+  GstFusedGeometry *copy = (GstFusedGeometry *)g_malloc(sizeof *copy + extra);
+  *copy = *geometry;
+  if (warp) {
+    copy->valid = 1 + sizeof *copy;
+    memcpy(copy + 1, warp, extra);
+  }
+  return copy;
+}
+
+/* From the slot to the source. A point on or behind a warp's horizon becomes NaN. */
 static inline void gst_fused_geometry_map_point(const GstFusedGeometry *geometry, gdouble *x,
                                                 gdouble *y) {
+  const GstFusedWarp *warp = gst_fused_geometry_get_warp(geometry);
   const gdouble *m = geometry->to_source;
   const gdouble u = *x, v = *y;
+  if (warp) {
+    gst_fused_warp_apply(warp, x, y);
+    return;
+  }
   *x = m[0] * u + m[1] * v + m[2];
   *y = m[3] * u + m[4] * v + m[5];
 }
 
-/* The smallest upright box in the source that holds `box`. It is not clipped. */
+/* From the source to the slot, or beyond its edges. FALSE, with NaN, if it has no place there. */
+static inline gboolean gst_fused_geometry_point_to_slot(const GstFusedGeometry *geometry,
+                                                        gdouble *x, gdouble *y) {
+  const GstFusedWarp *warp = gst_fused_geometry_get_warp(geometry);
+  const gdouble *m = geometry->to_source;
+  const GstFusedWarp affine = {{m[0], m[1], m[2], m[3], m[4], m[5], 0, 0, 1}, 0, TRUE, {0}};
+  return gst_fused_warp_undo(warp ? warp : &affine, x, y);
+}
+
+/* The smallest upright box in the source that holds `box`. It is not clipped, and is NaN if a part
+ * is on or behind a warp's horizon. */
 static inline GstFusedBox gst_fused_geometry_map_box(const GstFusedGeometry *geometry,
                                                      GstFusedBox box) {
+  const GstFusedWarp *warp = gst_fused_geometry_get_warp(geometry);
+  if (warp) {
+    gdouble numbers[4] = {box.x, box.y, box.width, box.height};
+    gst_fused_warp_map_box(warp, numbers);
+    memcpy(&box, numbers, sizeof box);
+    return box;
+  }
   const gdouble *m = geometry->to_source;
   const gdouble across_x = m[0] * box.width, down_x = m[1] * box.height;
   const gdouble across_y = m[3] * box.width, down_y = m[4] * box.height;

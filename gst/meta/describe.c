@@ -6,7 +6,8 @@ static gboolean fill_matrix(const FusedStep *step, int slot, const GstVideoMetaT
   const FusedPlacement *placement = &step->placements[slot];
   const GstFusedBox *shown = &placement->picture, crop = fused_step_window(step, slot);
   double forward[6];
-  if (!placement->is_valid || !fused_map_invert(placement->to_input, forward))
+  if (!placement->is_valid || !fused_placement_is_upright(placement) ||
+      !fused_map_invert(placement->to_input, forward))
     return FALSE;
   const GstVideoRectangle in = {(int)(crop.x + 0.5), (int)(crop.y + 0.5),
                                 MAX((int)(crop.width + 0.5), 1), MAX((int)(crop.height + 0.5), 1)};

@@ -38,6 +38,17 @@ static void place_record(GstFusedGeometry *record, const FusedPlacement *placeme
     record->region_id = placement->region_id;
 }
 
+/* `record` still has the affine map from before the placement. */
+static void place_warped(FusedGeometryDraft *draft, GstFusedGeometry *record,
+                         const FusedPlacement *placement, const GstFusedWarp *earlier) {
+  const GstFusedWarp inner = fused_warp_of_map(placement->to_input);
+  const GstFusedWarp outer = fused_warp_of_map(record->to_source);
+  const GstFusedWarp *warp = fused_stages_attach(
+      draft, record, placement->warp ? placement->warp : &inner, earlier ? earlier : &outer);
+  place_record(record, placement);
+  fused_warp_tangent(warp, record->width / 2.0, record->height / 2.0, record->to_source);
+}
+
 /* Finds the first slot of each slot's frame. Notes there whether a later buffer shows that frame.
  */
 static void list_frames(GBytes *geometry, const FusedStep *step, int *frames, gboolean *is_open) {
@@ -75,6 +86,7 @@ GBytes *fused_geometry_compose(GBytes *geometry, const FusedStep *step) {
   const gsize size = geometry ? fused_records_header(geometry)->record_size : sizeof source;
   gpointer first = NULL;
   GBytes *composed = fused_records_new(step->output.slots, size, 0, &first);
+  FusedGeometryDraft draft = {composed};
   if (step->next || fused_geometry_is_continued(geometry))
     ((GstFusedRecords *)first - 1)->reserved = GST_FUSED_RECORDS_CONTINUED;
   for (int slot = 0; slot < step->output.slots; slot++) {
@@ -87,7 +99,10 @@ GBytes *fused_geometry_compose(GBytes *geometry, const FusedStep *step) {
     record->width = step->output.width;
     record->height = step->output.height;
     record->valid = record->valid && placement->is_valid;
-    if (record->valid)
+    const GstFusedWarp *earlier = fused_stages_of(geometry, before);
+    if (record->valid && (earlier || placement->warp))
+      place_warped(&draft, record, placement, earlier);
+    else if (record->valid)
       place_record(record, placement);
     else
       record->region_id = -1;
@@ -98,7 +113,7 @@ GBytes *fused_geometry_compose(GBytes *geometry, const FusedStep *step) {
   }
   if (fused_geometry_source_at(geometry, 0))
     compose_sources(geometry, step, composed);
-  return composed;
+  return fused_stages_finish(&draft);
 }
 
 GstFusedSourceInfo fused_source_info_new(guint source_id, guint64 frame_number,
@@ -117,7 +132,7 @@ GstFusedSourceInfo fused_source_info_new(guint source_id, guint64 frame_number,
                                : GST_CLOCK_TIME_NONE};
 }
 
-GBytes *fused_geometry_new_stacked(const FusionPicture *picture) {
+FusedGeometryDraft fused_geometry_new_stacked(const FusionPicture *picture) {
   gpointer first = NULL;
   GBytes *records = fused_records_new(
       picture->slots, sizeof(GstFusedGeometry) + sizeof(GstFusedSourceInfo), 0, &first);
@@ -126,16 +141,20 @@ GBytes *fused_geometry_new_stacked(const FusionPicture *picture) {
   unused.picture = (GstFusedBox){0};
   for (int slot = 0; slot < picture->slots; slot++)
     *writable_at(records, slot) = unused;
-  return records;
+  return (FusedGeometryDraft){records};
 }
 
-void fused_geometry_stack(GBytes *stacked, int to, GBytes *geometry, FusionSlots slots,
+void fused_geometry_stack(FusedGeometryDraft *stacked, int to, GBytes *geometry, FusionSlots slots,
                           const GstFusedSourceInfo *source) {
   for (int i = 0; i < slots.count; i++) {
-    GstFusedGeometry *record = writable_at(stacked, to + i);
-    GstFusedSourceInfo *info = writable_source_at(stacked, to + i);
-    *record = geometry ? *fused_geometry_at(geometry, slots.first + i)
-                       : record_of_whole((int)record->width, (int)record->height);
+    GstFusedGeometry *record = writable_at(stacked->records, to + i);
+    GstFusedSourceInfo *info = writable_source_at(stacked->records, to + i);
+    const GstFusedGeometry *own = fused_geometry_at(geometry, slots.first + i);
+    const GstFusedWarp *warp = fused_stages_of(geometry, own);
+    *record = own ? *own : record_of_whole((int)record->width, (int)record->height);
+    record->valid = record->valid != 0;
+    if (warp)
+      fused_stages_attach(stacked, record, NULL, warp);
     *info = *source;
     info->is_last = source->is_last && i == slots.count - 1;
   }

@@ -3,6 +3,7 @@
 
 #include "memory/layout.h"
 #include "meta/records.h"
+#include "meta/stages.h"
 #include "step.h"
 
 void fused_geometry_register(void);
@@ -35,8 +36,8 @@ GstFusedSourceInfo fused_source_info_new(guint source_id, guint64 frame_number,
                                          const GstSegment *segment, GstClockTime time,
                                          GstClockTime duration);
 /* Records with room for their sources, all unused. */
-GBytes *fused_geometry_new_stacked(const FusionPicture *picture);
-/* Fills the records of `stacked`, which is not shared yet, from slot `to` on with `slots` of
- * `geometry`. That is NULL for whole frames. */
-void fused_geometry_stack(GBytes *stacked, int to, GBytes *geometry, FusionSlots slots,
+FusedGeometryDraft fused_geometry_new_stacked(const FusionPicture *picture);
+/* Fills the records of `stacked` from slot `to` on with `slots` of `geometry`. That is NULL for
+ * whole frames. */
+void fused_geometry_stack(FusedGeometryDraft *stacked, int to, GBytes *geometry, FusionSlots slots,
                           const GstFusedSourceInfo *source);

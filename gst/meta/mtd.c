@@ -5,28 +5,36 @@
 #include <math.h>
 
 #if GST_CHECK_VERSION(1, 26, 0)
+/* What is left of a box's angle in the slot that sets it upright is rounding. */
+#define LEAST_ANGLE 1e-6
+
 /* Maps `box`, which is turned clockwise about its centre by `angle`. FALSE if the centre is not
  * shown. An uneven scale makes a parallelogram, of which this keeps one side and the area. */
 static gboolean map_oriented(const FusedStep *step, int slot, GstFusedBox *box, float *angle) {
   const FusedPlacement *placement = &step->placements[slot];
-  GstFusedGeometry forward;
-  const double *m = forward.to_source;
   double x = box->x + box->width / 2;
   double y = box->y + box->height / 2 - (double)placement->from * step->input.height;
-  if (!fused_map_invert(placement->to_input, forward.to_source))
+  double back[6], m[6];
+  if (!fused_placement_point_to_output(placement, &x, &y) ||
+      !fused_box_clip(&(GstFusedBox){x - 0.5, y - 0.5, 1, 1}, &placement->picture))
     return FALSE;
-  gst_fused_geometry_map_point(&forward, &x, &y);
-  if (!fused_box_clip(&(GstFusedBox){x - 0.5, y - 0.5, 1, 1}, &placement->picture))
+  memcpy(back, placement->to_input, sizeof back);
+  if (placement->warp)
+    fused_warp_tangent(placement->warp, x, y, back);
+  if (!fused_map_invert(back, m))
     return FALSE;
-  /* As for an upright box, a quarter turn swaps the sides and leaves the angle. */
-  const gboolean swaps = fabs(m[1]) > fabs(m[0]);
+  /* As for an upright box, a crop's quarter turn swaps the sides and leaves the angle. */
+  const gboolean swaps = !step->is_warp && fabs(m[1]) > fabs(m[0]);
   const double determinant = m[0] * m[4] - m[1] * m[3], along = *angle + (swaps ? G_PI_2 : 0);
   const double dx = m[0] * cos(along) + m[1] * sin(along);
   const double dy = m[3] * cos(along) + m[4] * sin(along), stretch = hypot(dx, dy);
   const double width = (swaps ? box->height : box->width) * stretch;
   const double height = (swaps ? box->width : box->height) * fabs(determinant) / stretch;
   const double expected = determinant > 0 ? *angle : (*angle > 0 ? 2 * G_PI : 0) - *angle;
-  *angle = (float)(expected + remainder(atan2(dy, dx) - expected, G_PI));
+  const double turned = atan2(dy, dx);
+  *angle = (float)(!step->is_warp               ? expected + remainder(turned - expected, G_PI)
+                   : fabs(turned) < LEAST_ANGLE ? 0
+                                                : turned);
   *box = (GstFusedBox){x - width / 2, y - height / 2 + (double)slot * step->output.height, width,
                        height};
   return MAX(width, height) < G_MAXINT / 2;

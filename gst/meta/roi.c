@@ -155,15 +155,21 @@ static int compare_shown(gconstpointer a, gconstpointer b) {
 static void show(const FusedRegion *region, const FusedStep *step, int slot, GArray *shown) {
   const FusionPicture *output = &step->output;
   GstFusedBox box = region->box;
-  if (!fused_step_box_to_output(step, slot, &box))
-    return;
+  const gboolean is_own_slot = type_matches(step->roi_type, region->type);
+  if (!fused_step_box_to_output(step, slot, &box)) {
+    if (!is_own_slot || !step->is_warp)
+      return;
+    /* Its points made the slot, and its rectangle may be anything. */
+    box = step->placements[slot].picture;
+    box.y += (double)slot * output->height;
+  }
   /* A box that shrinks to nothing keeps one pixel, so that the object is not lost. */
   const int x = MIN((int)lround(box.x), output->width - 1);
   const int y = MIN((int)lround(box.y), (slot + 1) * output->height - 1);
   const FusedShownBox entry = {
       .origin = region->origin,
       .slot = slot,
-      .is_own_slot = type_matches(step->roi_type, region->type),
+      .is_own_slot = is_own_slot,
       .box = {x, y, MAX((int)lround(box.x + box.width) - x, 1),
               MAX((int)lround(box.y + box.height) - y, 1)},
   };

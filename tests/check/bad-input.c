@@ -48,6 +48,42 @@ static const Refusal bad_crops[] = {
 };
 REFUSAL_TEST(a_bad_crop_is_an_error_at_start, bad_crops)
 
+#define SQUARE "<0,0,9,0,9,9,0,9>"
+#define CAMERA "camera-matrix=<50,50,32,24>"
+
+static const Refusal bad_warps[] = {
+    {SOURCE, "fusedwarp quads=<<0,0,9,0,0,9,9,9>>", "quads: quad 0"},
+    {SOURCE, "fusedwarp width=8 height=8 quads=<" SQUARE ",<0,0,9,0,2,2,0,9>>", "quads: quad 1"},
+    {SOURCE, "fusedwarp quads=<<0,0,4,4,9,9,0,9>>", "quads"},
+    {SOURCE, "fusedwarp quads=<<5,5,5,5,5,5,5,5>>", "quads"},
+    {SOURCE, "fusedwarp quads=<<0,0,9,0,9,(double)nan,0,9>>", "quads"},
+    {SOURCE, "fusedwarp quads=<<0,0>,<9,0>,<9,9>,<0,9>>", "quads has 2 numbers"},
+    {SOURCE, "fusedwarp width=8 height=8 quads=<<0,0,1e300,0,1e300,1e300,0,1e300>>", "quads"},
+    {SOURCE, "fusedwarp width=8 height=8 quads=<<0,0,1e9,0,1e9,9,0,9>>", "quads"},
+    {SOURCE, "fusedwarp quads=<<0,0,20000,0,20000,9,0,9>>", "16384"},
+    {SOURCE, "fusedwarp quads=<" SQUARE "," SQUARE ">", "width and height"},
+    {SOURCE, "fusedwarp matrices=<<1,2,0,2,4,0>>", "matrices: matrix 0 is singular"},
+    {SOURCE, "fusedwarp matrices=<<0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9>>", "singular"},
+    {SOURCE, "fusedwarp matrices=<<1,0,0>,<0,1,0>>", "matrices has 3 numbers"},
+    {SOURCE, "fusedwarp matrices=<<1,0,(double)inf,0,1,0>>", "matrices"},
+    {SOURCE, "fusedwarp matrices=<<1e-300,0,0,0,1,0>>", "matrices"},
+    {SOURCE, "fusedwarp matrices=<<1,0,0,0,1,0,0,0.025,1>>", "horizon"},
+    {SOURCE, "fusedwarp angle=3 quads=" SQUARE, "angle and quads"},
+    {SOURCE, "fusedwarp roi-type=* width=8 height=8 " CAMERA, "roi-type and camera-matrix"},
+    {SOURCE, "fusedwarp roi-type=* width=8", "height"},
+    {SOURCE, "fusedwarp roi-type=* width=8 height=8 template=<<3,3>,<3,3>>", "template"},
+    {SOURCE, "fusedwarp roi-type=* width=8 height=8 template=<1,2,3,4>", "template"},
+    {SOURCE, "fusedwarp distortion=<0.1>", "camera-matrix"},
+    {SOURCE, "fusedwarp camera-matrix=<0,50,32,24>", "camera-matrix"},
+    {SOURCE, "fusedwarp camera-matrix=<50,32,24>", "camera-matrix"},
+    {SOURCE, "fusedwarp camera-matrix=<50,0,0,0,50,0,32,24,1>", "camera-matrix"},
+    {SOURCE, "fusedwarp " CAMERA " new-camera-matrix=<1e-9,1,0,0>", "new-camera-matrix"},
+    {SOURCE, "fusedwarp " CAMERA " distortion=<0.1,(double)nan>", "distortion"},
+    {SOURCE, "fusedwarp " CAMERA " lens=fisheye distortion=<0.1,0,0,0,0.1>", "distortion"},
+    {SOURCE, "fusedwarp " CAMERA " distortion=<0,0,0,0,0,0,0,0,0.1,0,0,0>", "distortion"},
+};
+REFUSAL_TEST(a_bad_warp_is_an_error_at_start, bad_warps)
+
 static const Refusal bad_conversions[] = {
     {SOURCE, "fusedconvert std=<1,0,1>", "std"},
     {SOURCE, "fusedconvert mean=<1,2>", "mean"},

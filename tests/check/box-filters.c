@@ -9,7 +9,7 @@
 
 #define SCENE VIDEO(GRAY8, 200, 100)
 
-static const char *const elements[] = {"fusedcropresize"};
+static const char *const elements[] = {"fusedcropresize", "fusedwarp"};
 
 /* `ids` has a digit for each valid slot. */
 static void expect_ids(const char *settings, GstBuffer *frame, const char *ids) {

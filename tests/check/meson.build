@@ -28,6 +28,7 @@ foreach name, sources : {
     'sizes.c',
     'slips.c',
     'tensors.c',
+    'warps.c',
   ],
   'life': [
     'fault-buffers.c',
@@ -48,7 +49,7 @@ foreach name, sources : {
   ],
   'cameras': ['camera-caps.c', 'camera-metas.c', 'clips.c', 'random-cameras.c'],
   'camera-compiles': ['camera-compiles.c'],
-  'metas': ['box-filters.c', 'boxes.c', 'foreign-metas.c', 'stock-elements.c'],
+  'metas': ['box-filters.c', 'boxes.c', 'foreign-metas.c', 'stock-elements.c', 'warp-boxes.c', 'warp-maps.c'],
   'support': ['support.c'],
 }
   program = executable(name, sources, link_with: check_helpers, kwargs: check_settings)

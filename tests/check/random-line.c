@@ -214,6 +214,90 @@ static void add_cropresize(Builder *b) {
     add_resize(b, low, high);
 }
 
+static double uniform(Builder *b, double low, double high) {
+  return g_rand_double_range(b->rand, low, high);
+}
+
+/* Corners near those of the picture, starting at any, so that it is convex and may stick out. */
+static void add_quad(Builder *b, const int in[2]) {
+  const int first = between(b, 0, 3), way = one_in(b, 4) ? 3 : 1;
+  for (int i = 0; i < 8; i++) {
+    const int corner = (first + way * (i / 2)) % 4;
+    const gboolean is_far = i % 2 ? corner >= 2 : corner == 1 || corner == 2;
+    const double inward = uniform(b, -0.15, 0.2);
+    ADD(b, "%c%.5g", i ? ',' : '<', in[i % 2] * (is_far ? 1 - inward : inward));
+  }
+  ADD(b, ">");
+}
+
+/* Its perspective keeps the horizon well away from the output. */
+static void add_matrix(Builder *b, const int in[2], int count) {
+  for (int i = 0; i < count; i++) {
+    const int row = i / 3, column = i % 3;
+    const double scale = (row < 2 ? b->size[row] : 0.3) / (column < 2 ? in[column] : 1.0);
+    const double share = row == column ? uniform(b, 0.7, 1.5) : uniform(b, -0.2, 0.2);
+    ADD(b, "%c%.5g", i ? ',' : '<', i == 8 ? 1 : scale * share);
+  }
+  ADD(b, ">");
+}
+
+static void add_maps(Builder *b, const int in[2], int count) {
+  const int numbers = one_in(b, 2) ? 8 : one_in(b, 2) ? 6 : 9;
+  ADD(b, " %s=<", numbers == 8 ? "quads" : "matrices");
+  for (int i = 0; i < count; i++) {
+    ADD(b, "%s", i ? "," : "");
+    if (numbers == 8)
+      add_quad(b, in);
+    else
+      add_matrix(b, in, numbers);
+  }
+  ADD(b, ">");
+}
+
+static void add_camera(Builder *b, const char *property, const int size[2]) {
+  for (int i = 0; i < 4; i++) {
+    const double share = i < 2 ? uniform(b, 0.6, 1.2) : uniform(b, 0.4, 0.6);
+    ADD(b, "%s%c%.5g", i ? "" : property, i ? ',' : '<', size[i % 2] * share);
+  }
+  ADD(b, ">");
+}
+
+static void add_lens(Builder *b, const int in[2]) {
+  const gboolean is_fisheye = one_in(b, 2);
+  const int count = is_fisheye || one_in(b, 3) ? 4 : one_in(b, 2) ? 5 : 8;
+  add_camera(b, " camera-matrix=", in);
+  add_camera(b, " new-camera-matrix=", b->size);
+  ADD(b, " lens=%s distortion=", is_fisheye ? "fisheye" : "pinhole");
+  for (int i = 0; i < count; i++)
+    ADD(b, "%c%.3g", i ? ',' : '<', uniform(b, -1, 1) * (i ? 0.02 : 0.2));
+  ADD(b, ">");
+}
+
+static void add_warp(Builder *b) {
+  const int in[2] = {b->size[0], b->size[1]}, kind = between(b, 0, 4);
+  const int count = kind > 1 && b->slots <= 4 && one_in(b, 3) ? between(b, 2, 4) : 1;
+  const gboolean antialias = one_in(b, 4), has_spare_slots = count > 1 && one_in(b, 3);
+  const int slots = b->slots * count + has_spare_slots;
+  b->slots = antialias ? 16 * slots : slots; /* for the reference's time */
+  choose_size(b, b->size);
+  b->slots = slots;
+  ADD(b, "fusedwarp width=%d height=%d", b->size[0], b->size[1]);
+  if (kind == 0)
+    ADD(b, " angle=%.5g", uniform(b, -360, 360));
+  else if (kind == 1)
+    add_lens(b, in);
+  else
+    add_maps(b, in, count);
+  const char *method = any_of(b, "bilinear bilinear bicubic nearest-neighbour");
+  if (b->options.gentle || (b->options.no_thresholds && method[0] == 'n'))
+    method = "bilinear";
+  ADD(b, " method=%s%s", method, antialias ? " antialias=true" : "");
+  if (has_spare_slots)
+    ADD(b, " batch-size=%d", slots);
+  if (one_in(b, 2))
+    ADD(b, " border-color=0x%08x", g_rand_int(b->rand));
+}
+
 static void add_kernels(Builder *b) {
   int width = between(b, 1, 6), height = between(b, 1, 6);
   int count =
@@ -283,7 +367,7 @@ static void add_link(Builder *b) {
 }
 
 static void add_element(Builder *b) {
-  int choice = between(b, b->format ? 0 : 4, 9);
+  int choice = between(b, b->format ? 0 : 4, 11);
   add_link(b);
   if (choice < 4)
     add_cropresize(b);
@@ -291,8 +375,10 @@ static void add_element(Builder *b) {
     add_convert(b);
   else if (choice < 9)
     add_filter(b);
-  else
+  else if (choice < 10)
     add_reduce(b);
+  else
+    add_warp(b);
 }
 
 /* Draws again if the result would be a 4:2:0 batch that cannot be stored. */

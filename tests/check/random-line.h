@@ -6,8 +6,8 @@
 typedef struct {
   /* Only steps through which a rounding stays as small as it was, on 8-bit RGB. */
   gboolean gentle;
-  gboolean no_thresholds;     /* no edge-laplace, whose results may fall either way */
-  gboolean cuda_memory;       /* either end may be in CUDA memory */
+  gboolean no_thresholds; /* no edge-laplace or nearest warp, whose results may fall either way */
+  gboolean cuda_memory;   /* either end may be in CUDA memory */
   const char *interlace_mode; /* of the input, whose formats are then mostly 4:2:0; or NULL */
 } RandomOptions;
 

@@ -46,11 +46,11 @@ static double verify_chain(guint seed, RandomOptions options, gboolean is_flagge
 
 static gboolean has_threshold(guint seed, RandomOptions options) {
   g_auto(RandomLine) random = random_line_new(seed, options);
-  return strstr(random.line, "edge-laplace") != NULL;
+  return g_regex_match_simple("edge-laplace|fusedwarp[^!]*nearest", random.line, 0, 0);
 }
 
 /* A threshold on a smooth picture leaves samples in doubt, and with them the measures. Such a chain
- * runs again with another filter in that place, and then no doubt may be left. */
+ * runs again with another filter or method in that place, and then no doubt may be left. */
 static void verify_all_samples(guint seed, const char *interlace_mode, gboolean is_flagged) {
   RandomOptions options = {.cuda_memory = test_on_cuda(), .interlace_mode = interlace_mode};
   double checked = verify_chain(seed, options, is_flagged);

@@ -3,4 +3,5 @@ python_tests += [
   'peers/test_photos.py',
   'peers/test_real_nnstreamer.py',
   'peers/test_recipes.py',
+  'peers/test_warps.py',
 ]

@@ -1,9 +1,8 @@
 #include "tests/reference/reference.h"
 
 static const char *const element_names[] = {
-    [STEP_CROPRESIZE] = "fusedcropresize",
-    [STEP_CONVERT] = "fusedconvert",
-    [STEP_FILTER] = "fusedfilter",
+    [STEP_CROPRESIZE] = "fusedcropresize", [STEP_CONVERT] = "fusedconvert",
+    [STEP_FILTER] = "fusedfilter",         [STEP_WARP] = "fusedwarp",
     [STEP_REDUCE] = "fusedreduce",
 };
 
@@ -54,6 +53,9 @@ static void check_negotiation(const Step *step) {
   if (step->kind == STEP_CROPRESIZE && in->slots == 1)
     fail_unless_equals_int(out->slots,
                            setting_number(step, "batch-size", layout_count_boxes(step)));
+  if (step->kind == STEP_WARP)
+    fail_unless_equals_int(out->slots,
+                           setting_number(step, "batch-size", in->slots * warp_count_maps(step)));
 }
 
 static Step *append_step(Step *previous, char **words) {
@@ -143,6 +145,8 @@ Picture step_evaluate(const Step *step, int slot, const Grid *wanted) {
     return convert_evaluate(step, slot, wanted);
   case STEP_FILTER:
     return filter_evaluate(step, slot);
+  case STEP_WARP:
+    return warp_evaluate(step, slot);
   case STEP_STACK:
     return stack_evaluate(step, slot, wanted);
   default:
@@ -164,9 +168,18 @@ gboolean step_trace(const Step *step, int slot, double point[2]) {
     return cropresize_trace(step, slot, point);
   if (step->kind == STEP_FILTER)
     return filter_trace(step, slot, point);
+  if (step->kind == STEP_WARP)
+    return warp_trace(step, slot, point);
   if (step->kind == STEP_STACK)
     return stack_trace(step, slot, point);
   return step->kind == STEP_SOURCE || step_trace(step->previous, slot, point);
+}
+
+void step_border_colour(const Step *step, double colour[4]) {
+  static const Format rgba = {.family = FAMILY_RGB, .bits = 8, .channels = 4, .full_range = TRUE};
+  guint64 argb = g_ascii_strtoull(setting_text(step, "border-color", "0xff000000"), NULL, 0);
+  guint8 r = argb >> 16, g = argb >> 8, b = argb, alpha = argb >> 24;
+  convert_pixel(&rgba, (double[]){r, g, b, alpha}, &step->format, colour);
 }
 
 double step_tolerance(const Step *step, int channel, double value) {

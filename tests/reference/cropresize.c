@@ -210,11 +210,8 @@ static int first_pixel(const Axis *axis, int sample, int size) {
 }
 
 static void paint_border(const Step *step, const Window *window, Picture *picture) {
-  static const Format rgba = {.family = FAMILY_RGB, .bits = 8, .channels = 4, .full_range = TRUE};
-  guint64 argb = g_ascii_strtoull(setting_text(step, "border-color", "0xff000000"), NULL, 0);
-  guint8 r = argb >> 16, g = argb >> 8, b = argb, alpha = argb >> 24;
   double colour[4] = {0};
-  convert_pixel(&rgba, (double[]){r, g, b, alpha}, &step->format, colour);
+  step_border_colour(step, colour);
   for (int c = 0; c < picture->format.channels; c++) {
     const Axis *axis = picture->planes[c].grid.axis;
     for (int y = 0; y < axis[1].count; y++) {
@@ -258,6 +255,15 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
   paint_border(step, &window, &picture);
   picture_clamp(&picture);
   return picture;
+}
+
+gboolean cropresize_keeps_grids(const Step *step) {
+  for (int slot = 0; slot < step->format.slots; slot++) {
+    Window window = find_window(step, slot);
+    if (!window.valid || !is_move(step, &window) || has_border(step, &window))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean cropresize_moves_groups_of_rows(const Step *step, gboolean *only_moves) {

@@ -14,6 +14,8 @@ reference_lib = static_library(
     'verify-measures.c',
     'verify-round.c',
     'verify.c',
+    'warp-map.c',
+    'warp.c',
   ),
   dependencies: test_support_dep,
 )

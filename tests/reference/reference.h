@@ -105,6 +105,7 @@ typedef struct {
   gboolean antialias, moves;
 } Mapping;
 
+double cubic_weight(double distance, double a);
 Plane plane_resample(const Plane *plane, const Mapping *mapping, Grid target);
 Mapping mapping_in_place(const Format *format);
 
@@ -124,6 +125,7 @@ typedef enum {
   STEP_CROPRESIZE,
   STEP_CONVERT,
   STEP_FILTER,
+  STEP_WARP,
   STEP_REDUCE,
   STEP_STACK
 } StepKind;
@@ -165,16 +167,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Step, chain_free)
 Picture step_evaluate(const Step *step, int slot, const Grid *wanted);
 /* The same, on the grids it is stored on, but not yet rounded. */
 Picture step_evaluate_stored(const Step *step, int slot);
-/* Takes a point of a slot back to the source. FALSE if the slot is unused. */
+/* Takes a point of a slot back to the source, or to NaN if it is behind a horizon. FALSE if the
+ * slot is unused. */
 gboolean step_trace(const Step *step, int slot, double point[2]);
 /* The slot of the chain's first step that a slot is made of; -1 if there is none. */
 int step_first_slot(const Step *step, int slot);
+/* Its `border-color`, in the codes of its format. */
+void step_border_colour(const Step *step, double colour[4]);
 /* By how much the product's value for `value` may differ from it. */
 double step_tolerance(const Step *step, int channel, double value);
 
 Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted);
 /* Whether all slots only move rows, in whole groups of four; and whether they only move pixels. */
 gboolean cropresize_moves_groups_of_rows(const Step *step, gboolean *only_moves);
+/* Whether all slots are moves with no border. */
+gboolean cropresize_keeps_grids(const Step *step);
 gboolean cropresize_trace(const Step *step, int slot, double point[2]);
 int cropresize_input_slot(const Step *step, int slot);
 /* Stands in for the metas of `roi-type`. Each box is x, y, width, height and its input slot. */
@@ -185,8 +192,28 @@ Picture filter_evaluate(const Step *step, int slot);
 gboolean filter_trace(const Step *step, int slot, double point[2]);
 int filter_input_slot(const Step *step, int slot);
 double filter_gain(const Step *step);
+/* NULL for a blank slot. */
+const StackInput *stack_input_of(const Step *stack, int slot);
 Picture stack_evaluate(const Step *stack, int slot, const Grid *wanted);
 gboolean stack_trace(const Step *stack, int slot, double point[2]);
+
+/* Warps */
+
+typedef struct {
+  int from; /* the input slot, or -1 */
+  double matrix[3][3];
+  double front; /* has the sign of the third coordinate before the horizon */
+  double shift; /* 0.5 where the numbers count pixels as OpenCV does */
+  gboolean has_lens, is_fisheye;
+  double camera[4], distortion[8];
+} WarpMap;
+
+/* For each input slot. */
+int warp_count_maps(const Step *step);
+WarpMap warp_map_of(const Step *step, int slot);
+void warp_map_apply(const WarpMap *map, double point[2]);
+gboolean warp_trace(const Step *step, int slot, double point[2]);
+Picture warp_evaluate(const Step *step, int slot);
 
 /* The layout of a fusedcropresize. Spans are in its input, before the direction. */
 

@@ -3,7 +3,7 @@
 /* Undoes float64's error in a position that is really whole. */
 #define NUDGE 1e-9
 
-static double cubic(double distance, double a) {
+double cubic_weight(double distance, double a) {
   double d = distance;
   if (d < 1)
     return (a + 2) * d * d * d - (a + 3) * d * d + 1;
@@ -18,7 +18,7 @@ static double filter_weight(const Mapping *mapping, double distance) {
   if (mapping->method == METHOD_BILINEAR)
     return MAX(1 - distance, 0);
   if (mapping->method == METHOD_BICUBIC)
-    return cubic(distance, mapping->antialias ? -0.5 : -0.75);
+    return cubic_weight(distance, mapping->antialias ? -0.5 : -0.75);
   double lobes = mapping->antialias ? 3 : 4;
   return distance < lobes ? sinc(distance) * sinc(distance / lobes) : 0;
 }

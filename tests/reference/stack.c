@@ -13,7 +13,7 @@ void stack_add(Step *stack, const Step *chain, int slot) {
     stack->full_scale[c] = MAX(stack->full_scale[c], chain->full_scale[c]);
 }
 
-static const StackInput *input_of(const Step *stack, int slot) {
+const StackInput *stack_input_of(const Step *stack, int slot) {
   return slot < (int)stack->inputs->len ? &g_array_index(stack->inputs, StackInput, slot) : NULL;
 }
 
@@ -33,7 +33,7 @@ static Picture blank(const Format *format, const Grid *wanted) {
 }
 
 Picture stack_evaluate(const Step *stack, int slot, const Grid *wanted) {
-  const StackInput *input = input_of(stack, slot);
+  const StackInput *input = stack_input_of(stack, slot);
   if (!input)
     return blank(&stack->format, wanted);
   const Format *from = &input->chain->format, *to = &stack->format;
@@ -45,13 +45,14 @@ Picture stack_evaluate(const Step *stack, int slot, const Grid *wanted) {
 }
 
 gboolean stack_trace(const Step *stack, int slot, double point[2]) {
-  const StackInput *input = input_of(stack, slot);
+  const StackInput *input = stack_input_of(stack, slot);
   return input && step_trace(input->chain, input->slot, point);
 }
 
 int step_first_slot(const Step *step, int slot) {
   for (; step->previous && slot >= 0; step = step->previous)
     slot = step->kind == STEP_CROPRESIZE ? cropresize_input_slot(step, slot)
+           : step->kind == STEP_WARP     ? warp_map_of(step, slot).from
            : step->kind == STEP_FILTER   ? filter_input_slot(step, slot)
                                          : slot;
   return slot;

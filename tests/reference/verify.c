@@ -79,13 +79,13 @@ static void verify_geometry(const Step *last, GstBuffer *output) {
   for (int slot = 0; slot < last->format.slots; slot++) {
     const GstFusedGeometry *geometry = gst_fused_buffer_get_geometry(output, slot);
     fail_unless(geometry, "slot %d has no geometry", slot);
-    fail_unless_equals_int(geometry->valid, step_trace(last, slot, (double[]){0, 0}));
-    for (int corner = 0; corner < 3 && geometry->valid; corner++) {
-      double x = corner == 1 ? last->format.size[0] : 0, y = corner == 2 ? last->format.size[1] : 0;
+    fail_unless_equals_int(geometry->valid != 0, step_trace(last, slot, (double[]){0, 0}));
+    for (int corner = 0; corner < 4 && geometry->valid; corner++) {
+      double x = corner & 1 ? last->format.size[0] : 0, y = corner & 2 ? last->format.size[1] : 0;
       double want[2] = {x, y};
       step_trace(last, slot, want);
       gst_fused_geometry_map_point(geometry, &x, &y);
-      fail_unless(hypot(x - want[0], y - want[1]) < 1e-6 * (1 + hypot(x, y)),
+      fail_unless(isnan(want[0]) || hypot(x - want[0], y - want[1]) < 1e-6 * (1 + hypot(x, y)),
                   "a corner of slot %d maps to (%g, %g), not (%g, %g)", slot, x, y, want[0],
                   want[1]);
     }
@@ -106,7 +106,7 @@ void verify_output(Rig *rig, Expected expected) {
       expected.earlier_input ? chain_new(rig->pipeline, line, expected.earlier_input, rig->caps)
                              : NULL;
   verify_pixels(chain, rig_sample(rig, -1), &expected);
-  if (strstr(line, "fusedcropresize"))
+  if (strstr(line, "fusedcropresize") || strstr(line, "fusedwarp"))
     verify_geometry(chain, rig_buffer(rig, -1));
   gboolean is_last = TRUE;
   for (const Step *step = chain, *earlier = earlier_chain; step; step = step->previous) {
@@ -128,8 +128,8 @@ void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected) {
 
 gboolean verify_may_split(const char *line) {
   return g_getenv("GST_FUSED_CUTS") ||
-         g_regex_match_simple("fusedfilter|direction=(90|ul|ur)|(fusedcropresize|fusedreduce).*("
-                              "fusedcropresize|fusedreduce)",
+         g_regex_match_simple("fusedfilter|direction=(90|ul|ur)|! fusedwarp|"
+                              "fused(cropresize|reduce|warp).*fused(cropresize|reduce)",
                               line, 0, 0);
 }
 

@@ -123,11 +123,30 @@ static void test_batch(void) {
   assert_near(gst_fused_buffer_get_stats(buffer, NULL, 1)->max[0], 100);
 }
 
+/* The released header knows only the affine map, which holds at the slot's centre. */
+static void test_warp(void) {
+  g_autoptr(GstSample) sample = run("fusedwarp quads=<<16,0,48,0,64,30,0,30>> width=20 height=10 "
+                                    "! fusedbatch batch-size=2 ! fusedreduce",
+                                    "\x64");
+  GstBuffer *buffer = gst_sample_get_buffer(sample);
+  const GstFusedGeometry *geometry = gst_fused_buffer_get_geometry(buffer, 0);
+  double x = 10, y = 5;
+  g_assert_true(geometry->valid);
+  gst_fused_geometry_map_point(geometry, &x, &y);
+  assert_near(x, 32); /* where the diagonals cross */
+  assert_near(y, 10);
+  assert_near(geometry->to_source[0], 128 / 3.0 / 20);
+  assert_box(geometry->picture, (GstFusedBox){0, 0, 20, 10});
+  g_assert_false(gst_fused_buffer_get_geometry(buffer, 1)->valid);
+  assert_near(gst_fused_buffer_get_stats(buffer, NULL, 0)->max[0], 100);
+}
+
 int main(int argc, char **argv) {
   gst_init(NULL, NULL);
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/geometry", test_geometry);
   g_test_add_func("/stats", test_stats);
   g_test_add_func("/batch", test_batch);
+  g_test_add_func("/warp", test_warp);
   return g_test_run();
 }

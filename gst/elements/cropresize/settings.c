@@ -22,18 +22,14 @@ FusedSize fused_crop_turn_size(const FusedCrop *crop, double width, double heigh
 }
 
 FusedRatio fused_crop_turned_aspect(const FusedCrop *crop, const FusedCaps *in) {
-  if (fused_picture_is_tensor(&in->picture) || in->info.par_n <= 0)
-    return (FusedRatio){1, 1};
-  return fused_crop_turn(crop).swaps ? (FusedRatio){in->info.par_d, in->info.par_n}
-                                     : (FusedRatio){in->info.par_n, in->info.par_d};
+  const FusedRatio pixel = fused_pixel_aspect(in);
+  return fused_crop_turn(crop).swaps ? (FusedRatio){pixel.d, pixel.n} : pixel;
 }
 
 double fused_crop_stretch(const FusedCrop *crop, const FusedNegotiated *negotiated) {
-  const GstVideoInfo *out = &negotiated->out.info;
-  if (fused_picture_is_tensor(&negotiated->in.picture))
-    return 1;
-  const FusedRatio pixel = fused_crop_turned_aspect(crop, &negotiated->in);
-  return (double)pixel.n * out->par_d / ((double)pixel.d * out->par_n);
+  const FusedRatio in = fused_crop_turned_aspect(crop, &negotiated->in);
+  const FusedRatio out = fused_pixel_aspect(&negotiated->out);
+  return (double)in.n * out.d / ((double)in.d * out.n);
 }
 
 gboolean fused_crop_has_tiles(const FusedCrop *crop) {

@@ -109,9 +109,7 @@ FusedSize fused_crop_unpadded_size(const FusedCrop *crop, const FusedNegotiated 
   if (crop->size_multiple == 1 || crop->size_rounding != FUSED_ROUNDING_PAD)
     return whole;
   const FusedSize size = fused_crop_turned_size(crop, &negotiated->in.picture);
-  const FusedRatio scaled = fused_picture_is_tensor(out) ? (FusedRatio){1, 1}
-                                                         : (FusedRatio){negotiated->out.info.par_n,
-                                                                        negotiated->out.info.par_d};
+  const FusedRatio scaled = fused_pixel_aspect(&negotiated->out);
   const FusedSize shown = shown_size(size, fused_crop_turned_aspect(crop, &negotiated->in), scaled);
   if (fused_crop_sizes_by_side(crop)) {
     const FusedSize by_side = size_by_side(crop, size, shown);
