@@ -26,6 +26,7 @@ static FusionOp *read_op(FusedCache *cache, const FusedBufferLayout *layout, GEr
       GST_BUFFER_FLAG_IS_SET(layout->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
   if (!cache->read || cache->read_left != layout->left || cache->read_top != layout->top ||
       cache->read_is_interlaced != is_interlaced ||
+      fusion_op_output(cache->read)->interlacing != layout->picture.interlacing ||
       !fusion_picture_equal(fusion_op_output(cache->read), &layout->picture)) {
     g_clear_pointer(&cache->read, fusion_op_unref);
     cache->read =

@@ -8,6 +8,7 @@ check_helpers = static_library('helpers', 'life-support.c', 'marks.c', 'random-l
 # Few programs, since each process pays for a CUDA context. Each file is a test of its own.
 foreach name, sources : {
   'elements': [
+    'alpha-weights.c',
     'bad-input.c',
     'bands.c',
     'batches.c',
@@ -23,6 +24,7 @@ foreach name, sources : {
     'measures.c',
     'negotiation.c',
     'nnstreamer.c',
+    'one-field.c',
     'random.c',
     'resize.c',
     'sizes.c',

@@ -179,9 +179,13 @@ static void add_resize(Builder *b, const int low[2], const int high[2]) {
   if (b->options.interlace_mode && one_in(b, 2) && b->size[0] * height * b->slots <= MOST_PIXELS)
     b->size[1] = height;
   ADD(b, " width=%d height=%d fit=%s", b->size[0], b->size[1], fit);
-  ADD(b, " method=%s",
-      any_of(b, b->options.gentle ? "bilinear area nearest-neighbour"
-                                  : "bilinear bilinear bicubic lanczos area nearest-neighbour"));
+  /* Negative weights could leave an alpha near 0, which magnifies errors without bound. */
+  const gboolean weighs_alpha = !b->options.gentle && one_in(b, 5);
+  ADD(b, " method=%s%s",
+      any_of(b, b->options.gentle || weighs_alpha
+                    ? "bilinear area nearest-neighbour"
+                    : "bilinear bilinear bicubic lanczos area nearest-neighbour"),
+      weighs_alpha ? " weigh-alpha=true" : "");
   if (one_in(b, 3))
     ADD(b, " antialias=false");
   if (one_in(b, 4))
@@ -194,6 +198,8 @@ static void add_cropresize(Builder *b) {
   static const char *const margins[][2] = {{"left", "right"}, {"top", "bottom"}};
   int low[2] = {0, 0}, high[2] = {b->size[0], b->size[1]};
   ADD(b, "fusedcropresize");
+  if (b->options.interlace_mode && one_in(b, 4))
+    ADD(b, " fields=%s", any_of(b, "top bottom"));
   if (one_in(b, 16)) {
     add_open_margins(b);
     return;

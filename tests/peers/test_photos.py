@@ -44,6 +44,21 @@ def test_antialiased_resizes_are_pillows(backend):
         expect_close(run_to_codes(backend, photo(name), line), want, FLOAT_BOUND)
 
 
+def test_weighing_by_alpha_is_pillows_resize_of_rgba(backend):
+    """Pillow rounds the weighted colours to 8 bits, so they are compared as it holds them."""
+    numpy, image = importorskip("numpy"), importorskip("PIL.Image")
+    colours = photo("coffee.png")
+    alpha = (photo("chelsea.png")[..., 1].astype(int) * 6 - 500).clip(0, 255).astype("uint8")
+    picture = numpy.dstack([colours[:300, :451], alpha])
+    line = "fusedcropresize width=150 height=120 weigh-alpha=true"
+    got = run(backend, picture, line, "uint8", "video/x-raw,format=RGBA,width=451,height=300")
+    want = numpy.asarray(image.fromarray(picture).resize((150, 120), image.BILINEAR))
+    got = got.reshape(want.shape)
+    expect_close(got[..., 3], want[..., 3], 1)
+    weight = want[..., 3:] / 255
+    expect_close(got[..., :3] * weight, want[..., :3] * weight, 3)
+
+
 def test_a_fractional_window_is_pillows_box(backend):
     picture = photo("coffee.png")
     line = "fusedcropresize regions=<<100.25,50.5,300.5,200.25>> width=128 height=96"

@@ -186,8 +186,24 @@ static Grid move_back(const Window *window, const Grid *grid) {
   return back;
 }
 
-static Picture evaluate_turned(const Step *step, const Window *window, const Grid *wanted) {
-  Picture picture = step_evaluate(step->previous, window->from, wanted);
+/* Multiplies the colours by alpha, or divides them. */
+static void weigh_by_alpha(Picture *picture, gboolean undo) {
+  const double full = format_max_code(&picture->format);
+  for (gsize i = 0; i < plane_count(&picture->planes[3]); i++) {
+    const double alpha = picture->planes[3].samples[i] / full;
+    for (int c = 0; c < 3; c++)
+      picture->planes[c].samples[i] *= undo ? 1 / MAX(alpha, 1.0 / 1024) : alpha;
+  }
+}
+
+static Picture evaluate_turned(const Step *step, const Window *window, const Grid *wanted,
+                               gboolean weighs) {
+  Picture picture = fields_picks_one(step) ? fields_evaluate_one(step, window->from)
+                                           : step_evaluate(step->previous, window->from, wanted);
+  if (weighs) {
+    picture_to_full_size(&picture);
+    weigh_by_alpha(&picture, FALSE);
+  }
   picture.format = step->format;
   for (int c = 0; c < picture.format.channels; c++)
     plane_replace(&picture.planes[c], turn_plane(&picture.planes[c], window));
@@ -196,7 +212,7 @@ static Picture evaluate_turned(const Step *step, const Window *window, const Gri
 
 static Picture evaluate_moved(const Step *step, const Window *window, const Grid *wanted) {
   Grid back = wanted ? move_back(window, wanted) : (Grid){0};
-  Picture picture = evaluate_turned(step, window, wanted ? &back : NULL);
+  Picture picture = evaluate_turned(step, window, wanted ? &back : NULL, FALSE);
   for (int c = 0; c < picture.format.channels; c++)
     for (int a = 0; a < 2; a++)
       shift_axis(&picture.planes[c].grid.axis[a], move_distance(window, a));
@@ -225,13 +241,24 @@ static void paint_border(const Step *step, const Window *window, Picture *pictur
   }
 }
 
+static gboolean all_slots_move(const Step *step) {
+  for (int slot = 0; slot < step->format.slots; slot++) {
+    Window window = find_window(step, slot);
+    if (window.valid && !is_move(step, &window))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
   Window window = find_window(step, slot);
-  gboolean moves = window.valid && is_move(step, &window);
+  gboolean weighs = window.valid && step->format.channels == 4 &&
+                    setting_is(step, "weigh-alpha", "true") && !all_slots_move(step);
+  gboolean moves = window.valid && !weighs && is_move(step, &window);
   if (moves && !has_border(step, &window))
     return evaluate_moved(step, &window, wanted);
 
-  if (step->format.chroma_step[0] == 1)
+  if (step->format.chroma_step[0] == 1 || weighs)
     wanted = NULL;
   Picture picture = {step->format};
   Grid full = grid_as_stored(&step->format, 0);
@@ -244,7 +271,7 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
       mapping.crop[a] = mapping.place[a] = (Span){kept.kept_from, kept.kept_to - kept.kept_from};
     }
   } else if (window.valid) {
-    picture = evaluate_turned(step, &window, NULL);
+    picture = evaluate_turned(step, &window, NULL, weighs);
   }
   for (int c = 0; c < picture.format.channels; c++) {
     Plane *plane = &picture.planes[c];
@@ -252,6 +279,8 @@ Picture cropresize_evaluate(const Step *step, int slot, const Grid *wanted) {
     Grid grid = chosen ? *wanted : full;
     plane_replace(plane, window.valid ? plane_resample(plane, &mapping, grid) : plane_new(grid));
   }
+  if (weighs)
+    weigh_by_alpha(&picture, TRUE);
   paint_border(step, &window, &picture);
   picture_clamp(&picture);
   return picture;
@@ -263,7 +292,7 @@ gboolean cropresize_keeps_grids(const Step *step) {
     if (!window.valid || !is_move(step, &window) || has_border(step, &window))
       return FALSE;
   }
-  return TRUE;
+  return !fields_picks_one(step);
 }
 
 gboolean cropresize_moves_groups_of_rows(const Step *step, gboolean *only_moves) {

@@ -1,11 +1,14 @@
-/* Interlaced 4:2:0. Rows are numbered as they are stored, so a row's parity is its field. */
+/* Interlaced video. Rows are numbered as they are stored, so a row's parity is its field. */
 #include "tests/reference/reference.h"
 
-gboolean step_has_fields(const Step *step) {
+static gboolean is_interlaced(const Step *step) {
   GstVideoInterlaceMode mode = step->format.interlace_mode;
-  return step->format.chroma_step[1] == 2 &&
-         (mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
-          (mode == GST_VIDEO_INTERLACE_MODE_MIXED && step->is_flagged));
+  return mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+         (mode == GST_VIDEO_INTERLACE_MODE_MIXED && step->is_flagged);
+}
+
+gboolean step_has_fields(const Step *step) {
+  return step->format.chroma_step[1] == 2 && is_interlaced(step);
 }
 
 static double chroma_centre(const Format *format, int row) {
@@ -117,5 +120,23 @@ Picture fields_evaluate_stored(const Step *step, int slot) {
   for (int c = 1; c < 3; c++)
     plane_replace(&picture.planes[c], progressive ? plane_copy(&moved.planes[c])
                                                   : subsample(&step->format, &picture.planes[c]));
+  return picture;
+}
+
+gboolean fields_picks_one(const Step *step) {
+  return is_interlaced(step->previous) && setting_choice(step, "fields", "both top bottom", 0);
+}
+
+Picture fields_evaluate_one(const Step *step, int slot) {
+  Picture picture = step_evaluate(step->previous, slot, NULL);
+  picture_to_full_size(&picture);
+  const int width = picture.format.size[0], height = picture.format.size[1];
+  for (int c = 0; c < picture.format.channels && height > 1; c++)
+    for (int y = setting_is(step, "fields", "top"); y < height; y += 2)
+      for (int x = 0; x < width; x++) {
+        const Plane *plane = &picture.planes[c];
+        const int above = y > 0 ? y - 1 : y + 1, below = y + 1 < height ? y + 1 : y - 1;
+        *plane_at(plane, x, y) = (*plane_at(plane, x, above) + *plane_at(plane, x, below)) / 2;
+      }
   return picture;
 }

@@ -234,6 +234,9 @@ gboolean step_has_fields(const Step *step);
 /* The source of such a chain, as 4:2:2. */
 Picture fields_load(const Step *source, int slot);
 Picture fields_evaluate_stored(const Step *step, int slot);
+/* Whether a fusedcropresize takes one field of this frame; and its input slot then. */
+gboolean fields_picks_one(const Step *step);
+Picture fields_evaluate_one(const Step *step, int slot);
 
 /* Settings */
 

@@ -28,7 +28,8 @@ typedef struct {
   FusedFit fit;
   FusedAlign align;
   FusionMethod method;
-  gboolean antialias;
+  gboolean antialias, weigh_alpha;
+  FusionField field;
   GstVideoOrientationMethod direction;
   GstVideoOrientationMethod tagged_direction; /* what `auto` means; not a property */
 } FusedCrop;

@@ -49,7 +49,8 @@ static gboolean size_alike(const FusedCrop *a, const FusedCrop *b) {
   return a->slots.width == b->slots.width && a->slots.height == b->slots.height &&
          a->short_side == b->short_side && a->long_side == b->long_side &&
          a->size_multiple == b->size_multiple && a->size_rounding == b->size_rounding &&
-         a->fit == b->fit && fused_crop_makes_batch(a) == fused_crop_makes_batch(b) &&
+         a->fit == b->fit && a->field == b->field &&
+         fused_crop_makes_batch(a) == fused_crop_makes_batch(b) &&
          fused_crop_has_tiles(a) == fused_crop_has_tiles(b) &&
          fused_crop_has_open_margin(a) == fused_crop_has_open_margin(b) &&
          fused_crop_turn(a).swaps == fused_crop_turn(b).swaps;
@@ -131,10 +132,11 @@ static void commit(GstFusedTransform *base, gconstpointer settings,
                     (crop->direction == GST_VIDEO_ORIENTATION_AUTO))
     push_tags(self, crop);
   if (fused_caps_are_interlaced(&negotiated->in) && !fused_caps_are_interlaced(&negotiated->out) &&
-      !self->has_warned_of_fields) {
+      crop->field == FUSION_BOTH_FIELDS && !self->has_warned_of_fields) {
     self->has_warned_of_fields = TRUE;
     GST_ELEMENT_WARNING(self, STREAM, FORMAT,
-                        ("Interlaced video is scaled as whole frames, which mixes its fields; put "
+                        ("Interlaced video is scaled as whole frames, which mixes its fields; set "
+                         "fields=top, or put "
                          "deinterlace before this element"),
                         (NULL));
   }

@@ -135,10 +135,29 @@ static void add_tile_properties(GstFusedTransformClass *klass) {
                                                 FUSED_PARAM));
 }
 
+static void add_source_properties(GstFusedTransformClass *klass) {
+  static const GEnumValue fields[] = {{FUSION_BOTH_FIELDS, "The whole frame", "both"},
+                                      {FUSION_TOP_FIELD, "The even rows", "top"},
+                                      {FUSION_BOTTOM_FIELD, "The odd rows", "bottom"},
+                                      {0}};
+  fused_class_add_property(
+      klass, offsetof(FusedCrop, field),
+      fused_param_spec_enum(
+          "fields", "Fields",
+          "Of interlaced video; one field gives progressive output of the same size",
+          "GstFusedFields", fields, FUSION_BOTH_FIELDS));
+  fused_class_add_property(
+      klass, offsetof(FusedCrop, weigh_alpha),
+      g_param_spec_boolean("weigh-alpha", "Weigh alpha",
+                           "Weight colours by alpha while resizing, as Pillow does", FALSE,
+                           FUSED_PARAM));
+}
+
 void fused_crop_add_properties(GstFusedTransformClass *klass) {
   fused_slots_add_properties(klass);
   add_crop_properties(klass);
   add_tile_properties(klass);
   add_size_properties(klass);
   add_resize_properties(klass);
+  add_source_properties(klass);
 }

@@ -159,7 +159,8 @@ gboolean fused_crop_mixes_fields(const FusedCrop *crop, const FusedCaps *in, Fus
 
 static gboolean fixate_interlacing(const FusedCrop *crop, const FusedCaps *in, FusedSize unpadded,
                                    GstStructure *output) {
-  return (fused_caps_are_interlaced(in) && !fused_crop_mixes_fields(crop, in, unpadded) &&
+  return (fused_caps_are_interlaced(in) && crop->field == FUSION_BOTH_FIELDS &&
+          !fused_crop_mixes_fields(crop, in, unpadded) &&
           fused_structure_prefer_string(
               output, "interlace-mode",
               gst_video_interlace_mode_to_string(in->info.interlace_mode))) ||

@@ -131,6 +131,8 @@ static FusedStep *make_step(gconstpointer data, guint first, int count, GError *
       .may_move = layout->hints.may_move,
       .keeps_size = layout->hints.keeps_size,
       .mixes_fields = !fused_caps_are_interlaced(out),
+      .field = crop->field,
+      .weighs_alpha = crop->weigh_alpha,
       .may_pad = fused_crop_may_pad(crop),
   };
   step->roi_type = crop->slots.roi.types;
