@@ -7,6 +7,11 @@ endif
 
 examples += executable('watchdog', 'watchdog.c', dependencies: gst_dep)
 examples += executable(
+  'align-faces',
+  'align-faces.c',
+  dependencies: [gst_fused_dep, example_app_dep, gst_video_dep],
+)
+examples += executable(
   'cameras',
   'cameras.c',
   c_args: have_cuda ? ['-DWITH_CUDA'] : [],

@@ -10,4 +10,5 @@ python_tests += [
   'examples/test_pygobject.py',
   'examples/test_pytorch.py',
   'examples/test_rtsp_wall.py',
+  'examples/test_warp_examples.py',
 ]
