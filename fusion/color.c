@@ -58,7 +58,7 @@ void fusion_affine_apply(const FusionAffineNode *map, const double *in, double *
 /* code = zero + span * value */
 static void code_range(const FusionPicture *picture, int channel, double *zero, double *span) {
   const FusionFormat *format = picture->format;
-  gboolean chroma = format->family == FUSION_YUV && channel > 0;
+  gboolean chroma = format->family == FUSION_YUV && channel > 0 && channel != ALPHA;
   double unit = format->bits ? 1 << (format->bits - 8) : 0;
   gboolean limited = !picture->full_range && format->layout == FUSION_VIDEO && channel != ALPHA;
   *zero = unit * (chroma ? 128 : limited ? 16 : 0);

@@ -1,4 +1,4 @@
-/* The format table. A new pixel format is one row. */
+/* The core's own formats: the most common of video, and all tensors. */
 #include "fusion/picture.h"
 
 #include <string.h>
@@ -54,6 +54,8 @@ static const FusionFormat formats[] = {
   TENSORS("float32", FUSION_F32, 0),
   TENSORS("float16", FUSION_F16, 0),
   TENSORS("uint8", FUSION_U8, 8),
+  TENSORS("uint16", FUSION_U16, 16),
+  TENSORS("int8", FUSION_S8, 0),
 };
 /* clang-format on */
 

@@ -20,6 +20,7 @@ fusion_sources = files(
   'ops/field.c',
   'ops/filter.c',
   'ops/filters.c',
+  'ops/light.c',
   'ops/measure.c',
   'ops/read.c',
   'ops/reread.c',

@@ -62,10 +62,12 @@ void fusion_box_widen(FusionBox *box, FusionBox more) {
 
 static void describe_read(FusionText *text, const FusionGraph *graph, const FusionNode *node) {
   const FusionFormat *format = graph->source.format;
-  static const char *const names[][FUSION_MAX_CHANNELS] = {
-      [FUSION_YUV] = {"Y", "U", "V"}, [FUSION_RGB] = {"R", "G", "B", "A"}, [FUSION_GRAY] = {"Y"}};
-  fusion_text_add(text, "read @ ", FUSION_WORD(format->name));
-  for (int c = 0; c < format->channels; c++)
+  static const char *const names[][FUSION_MAX_CHANNELS] = {[FUSION_YUV] = {"Y", "U", "V", "A"},
+                                                           [FUSION_RGB] = {"R", "G", "B", "A"},
+                                                           [FUSION_GRAY] = {"Y"}};
+  fusion_text_add(text, "read @ @", FUSION_WORD(format->name),
+                  FUSION_WORD(format->mosaic.is_bayer ? "mosaic" : ""));
+  for (int c = 0; !format->mosaic.is_bayer && c < format->channels; c++)
     for (int i = 0; i < node->channels; i++)
       if (memcmp(&format->components[c], &node->read.packing.components[i],
                  sizeof(FusionComponent)) == 0)

@@ -138,6 +138,26 @@ typedef struct {
 FusionOp *fusion_op_new_convert(const FusionPicture *input, const FusionPicture *output,
                                 const FusionNormalization *normalization, GError **error);
 
+typedef enum { FUSION_SDR, FUSION_PQ, FUSION_HLG } FusionTransferFunction;
+
+/* To SDR with a white of 203 nit. */
+typedef struct {
+  FusionTransferFunction transfer;
+  gboolean compresses;         /* by BT.2390; otherwise highlights are clipped */
+  double peak;                 /* in nits */
+  double from[3][2], to[3][2]; /* the x and y of red, green and blue; white is D65 */
+} FusionToneMap;
+
+typedef struct {
+  const FusionNormalization *normalization; /* may be NULL */
+  const FusionToneMap *tone_map;            /* likewise */
+  guint32 background;                       /* 0xAARRGGBB; used if opaque, where alpha is dropped */
+} FusionConversion;
+
+/* fusion_op_new_convert(), with more steps if `conversion` needs them. */
+FusionOp *fusion_op_new_conversion(const FusionPicture *input, const FusionPicture *output,
+                                   const FusionConversion *conversion, GError **error);
+
 /* Filter */
 
 #define FUSION_MAX_KERNEL_SIDE 127

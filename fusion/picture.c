@@ -39,7 +39,7 @@ gboolean fusion_picture_check_storable(const FusionPicture *picture, GError **er
                 picture->slots, picture->width, picture->height, picture->format->name, size);
     return FALSE;
   }
-  if (picture->slots > 1 && picture->format->chroma_shift_y && picture->height % 2) {
+  if (picture->slots > 1 && picture->height % (1 << picture->format->chroma_shift_y)) {
     g_set_error(error, FUSION_ERROR, FUSION_ERROR_SETTING,
                 "height: a 4:2:0 batch (%s) cannot be stored with the odd slot height %d; use an "
                 "even height, or convert it first",
@@ -49,8 +49,8 @@ gboolean fusion_picture_check_storable(const FusionPicture *picture, GError **er
   return TRUE;
 }
 
-static int subsampled(int size, int channel, int shift) {
-  return channel == 0 ? size : (size + (1 << shift) - 1) >> shift;
+static int subsampled(int size, gboolean is_chroma, int shift) {
+  return is_chroma ? (size + (1 << shift) - 1) >> shift : size;
 }
 
 gsize fusion_picture_row_bytes(const FusionPicture *picture, int plane) {
@@ -59,16 +59,15 @@ gsize fusion_picture_row_bytes(const FusionPicture *picture, int plane) {
   for (int c = 0; c < format->channels; c++) {
     if (format->components[c].plane != plane)
       continue;
-    const gsize width = subsampled(picture->width, c, format->chroma_shift_x);
+    const gsize width = subsampled(picture->width, c == 1 || c == 2, format->chroma_shift_x);
     samples = MAX(samples, width * format->components[c].pixel_stride);
   }
-
-  return samples * fusion_sample_size(format->sample);
+  return fusion_elements_size(format->sample, samples);
 }
 
 int fusion_picture_rows(const FusionPicture *picture, int plane) {
   const FusionFormat *format = picture->format;
-  return subsampled(picture->height, format->components[0].plane != plane, format->chroma_shift_y);
+  return subsampled(picture->height, fusion_plane_is_chroma(format, plane), format->chroma_shift_y);
 }
 
 guint64 fusion_picture_dense_size(const FusionPicture *picture) {

@@ -8,7 +8,17 @@
 #define FUSION_MAX_SLOTS 1024
 #define FUSION_MAX_BYTES (G_GUINT64_CONSTANT(1) << 31)
 
-typedef enum { FUSION_U8, FUSION_U16, FUSION_F16, FUSION_F32 } FusionSample;
+typedef enum {
+  FUSION_U8,
+  FUSION_U16,
+  FUSION_F16,
+  FUSION_F32,
+  FUSION_S8, /* a float in all but how it is stored */
+  /* These are only read. */
+  FUSION_U16_BE,
+  FUSION_U10_PACKED, /* three elements in each 32 bits, from the lowest */
+} FusionSample;
+
 typedef enum { FUSION_YUV, FUSION_RGB, FUSION_GRAY } FusionFamily;
 typedef enum { FUSION_VIDEO, FUSION_NCHW, FUSION_NHWC, FUSION_CNHW } FusionLayout;
 typedef enum {
@@ -30,7 +40,7 @@ typedef struct {
   guint8 plane, offset, pixel_stride;
 } FusionComponent;
 
-/* Channels are always numbered Y, U, V or R, G, B, A, whatever their order in memory. */
+/* Channels are always numbered Y, U, V, A or R, G, B, A, whatever their order in memory. */
 typedef struct {
   const char *name; /* GStreamer's for video; "float32 nchw rgb" for a tensor */
   FusionFamily family;
@@ -42,9 +52,15 @@ typedef struct {
   /* With `has_filler`, components[channels] is a sample that means nothing, written as all ones. */
   gboolean has_filler;
   FusionComponent components[FUSION_MAX_CHANNELS];
+  /* A Bayer mosaic is only read. Its three channels share one component. */
+  struct {
+    gboolean is_bayer, is_malvar;
+    int red_x, red_y;
+  } mosaic;
 } FusionFormat;
 
-/* The format table, video first and best first; NULL past its end. */
+/* The core's own formats; callers may describe others. Video comes first, the best first; NULL past
+ * its end. */
 const FusionFormat *fusion_format_at(guint index);
 const FusionFormat *fusion_format_find(const char *name);
 /* `channels` is "rgb", "bgr", "rgba" or "gray". NULL if there is no such tensor. */
@@ -53,8 +69,27 @@ const FusionFormat *fusion_format_tensor(FusionSample sample, FusionLayout layou
 /* The place of `channel` in per-channel lists: a tensor's own order, else Y, U, V or R, G, B, A. */
 int fusion_format_listed_at(const FusionFormat *format, int channel);
 
+/* Of one element, or of the word that holds several. */
 static inline int fusion_sample_size(FusionSample sample) {
-  return sample == FUSION_U8 ? 1 : sample == FUSION_F32 ? 4 : 2;
+  if (sample == FUSION_U8 || sample == FUSION_S8)
+    return 1;
+  return sample == FUSION_F32 || sample == FUSION_U10_PACKED ? 4 : 2;
+}
+
+/* Where in its row the bytes that hold `element` begin. */
+static inline gsize fusion_element_start(FusionSample sample, gsize element) {
+  return (sample == FUSION_U10_PACKED ? element / 3 : element) * fusion_sample_size(sample);
+}
+
+/* The bytes that hold the first `count` elements of a row. */
+static inline gsize fusion_elements_size(FusionSample sample, gsize count) {
+  return fusion_element_start(sample, count + (sample == FUSION_U10_PACKED ? 2 : 0));
+}
+
+static inline gboolean fusion_plane_is_chroma(const FusionFormat *format, int plane) {
+  const FusionComponent *at = format->components;
+  return format->family == FUSION_YUV && at[0].plane != plane &&
+         (at[1].plane == plane || at[2].plane == plane);
 }
 
 static inline int fusion_round_up(int value, int multiple) {

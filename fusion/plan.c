@@ -18,7 +18,7 @@ static gboolean serves(const FusionPlan *plan, const FusionJob *job) {
 }
 
 static void add_writes(FusionPlannedOp *planned, gboolean is_copy) {
-  FusionOutput *written[2];
+  FusionOutput *written[FUSION_MAX_PARTS];
   for (int i = fusion_planner_add_picture(planned, written); i > 0; i--) {
     written[i - 1]->write = TRUE;
     written[i - 1]->is_copy = is_copy;

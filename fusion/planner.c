@@ -17,7 +17,7 @@ static void find_fields(FusionPlanner *planner) {
       is_interlaced = FALSE;
     planned->is_interlaced = output->interlacing == FUSION_INTERLEAVED ||
                              (output->interlacing == FUSION_MIXED && is_interlaced);
-    planned->has_fields = output->format->chroma_shift_y && planned->is_interlaced;
+    planned->has_fields = output->format->chroma_shift_y == 1 && planned->is_interlaced;
   }
 }
 
@@ -170,7 +170,7 @@ static FusionNode *stored_chroma(FusionPlannedOp *planned, FusionGrid grid) {
   return fusion_fields_subsample(&planned->planner->builder, every_row, &planned->op->output);
 }
 
-int fusion_planner_add_picture(FusionPlannedOp *planned, FusionOutput *outputs[2]) {
+int fusion_planner_add_picture(FusionPlannedOp *planned, FusionOutput *outputs[FUSION_MAX_PARTS]) {
   const FusionPicture *picture = &planned->op->output;
   const FusionFormat *format = picture->format;
   FusionChannels full = is_subsampled(format) ? FUSION_LUMA : fusion_channels_all(format->channels);
@@ -190,7 +190,12 @@ int fusion_planner_add_picture(FusionPlannedOp *planned, FusionOutput *outputs[2
                          .shift_y = grid.y.shift,
                          .packing = fusion_packing(format, FUSION_CHROMA)};
   outputs[1] = add_output(planned, &chroma);
-  return 2;
+  if (format->channels < 4)
+    return 2;
+  outputs[2] =
+      add_output(planned, &(FusionOutput){.node = fusion_planned_whole(planned, FUSION_ALPHA),
+                                          .packing = fusion_packing(format, FUSION_ALPHA)});
+  return 3;
 }
 
 FusionOutput *fusion_planner_add_values(FusionPlannedOp *planned, FusionNode *node) {

@@ -23,6 +23,7 @@ typedef struct {
 } FusionDemand;
 
 enum { FUSION_LUMA = 1, FUSION_CHROMA = 6, FUSION_ALPHA = 8 };
+enum { FUSION_MAX_PARTS = 3 };
 
 /* An operation at its place in the chain. */
 struct FusionPlannedOp {
@@ -47,9 +48,9 @@ struct FusionPlanner {
 
 /* Starts a graph with no outputs for `chain`, which must outlive it. */
 void fusion_planner_begin(FusionPlanner *planner, FusionOp *chain);
-/* The outputs that hold an operation's picture as it would be stored: one, or luma and chroma. An
- * equal output that is written and has no reducer yet is shared. */
-int fusion_planner_add_picture(FusionPlannedOp *planned, FusionOutput *outputs[2]);
+/* The outputs that hold an operation's picture as it would be stored: one, or luma, chroma and any
+ * alpha. An equal output that is written and has no reducer yet is shared. */
+int fusion_planner_add_picture(FusionPlannedOp *planned, FusionOutput *outputs[FUSION_MAX_PARTS]);
 /* A float output on the operation's full grid. */
 FusionOutput *fusion_planner_add_values(FusionPlannedOp *planned, FusionNode *node);
 /* Lists and describes the nodes that the outputs use, which makes the graph ready to run. */

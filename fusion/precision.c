@@ -15,6 +15,10 @@ static gboolean is_allowed(const FusionNode *node, gboolean is_rounded, const Fu
   return TRUE;
 }
 
+static gboolean is_whole(const FusionPacking *packing) {
+  return packing->bits > 0 || packing->sample == FUSION_S8;
+}
+
 gboolean fusion_graph_keeps_budget(const FusionGraph *graph, const FusionErrorBudget *budget) {
   g_autofree FusionErrors *errors = g_new0(FusionErrors, graph->n_nodes);
   for (int i = 0; i < graph->n_nodes; i++) {
@@ -27,7 +31,7 @@ gboolean fusion_graph_keeps_budget(const FusionGraph *graph, const FusionErrorBu
   }
   for (const FusionPass *pass = graph->passes; pass < graph->passes + graph->n_passes; pass++)
     for (int o = 0; o < pass->n_outputs; o++)
-      if (!is_allowed(pass->outputs[o]->node, pass->outputs[o]->packing.bits > 0, errors, budget))
+      if (!is_allowed(pass->outputs[o]->node, is_whole(&pass->outputs[o]->packing), errors, budget))
         return FALSE;
   return TRUE;
 }

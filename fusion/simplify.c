@@ -4,6 +4,7 @@
 
 #include "fusion/color.h"
 #include "fusion/node.h"
+#include "kernels/common/pixel.h"
 
 /* Adds `factor` times a channel of `input` to a row of an affine draft. FALSE if there is no room
  * for that input. */
@@ -155,6 +156,21 @@ static FusionNode *hoist_border(FusionBuilder *builder, const FusionNode *node) 
   return fusion_build(builder, &draft);
 }
 
+static FusionNode *hoist_border_over_pixel(FusionBuilder *builder, const FusionNode *node) {
+  FusionNode border = *node->inputs[0];
+  if (border.type != FUSION_NODE_BORDER)
+    return NULL;
+  float color[FUSION_MAX_CHANNELS];
+  for (int c = 0; c < FUSION_MAX_CHANNELS; c++)
+    color[c] = (float)border.border.color[c];
+  apply_to_pixel(node->pixel.function, &node->pixel.params, color);
+  for (int c = 0; c < FUSION_MAX_CHANNELS; c++)
+    border.border.color[c] = color[c];
+  border.inputs[0] =
+      fusion_build_pixel(builder, border.inputs[0], node->pixel.function, &node->pixel.params);
+  return fusion_build(builder, &border);
+}
+
 /* Resampling or moving a constant channel, such as added alpha, gives that constant. */
 static FusionNode *bypass_constants(FusionBuilder *builder, const FusionNode *node) {
   FusionNode *input = node->inputs[0];
@@ -237,7 +253,7 @@ static const struct {
     {FUSION_NODE_AFFINE, hoist_border},     {FUSION_NODE_MOVE, fold_window},
     {FUSION_NODE_MOVE, bypass_constants},   {FUSION_NODE_RESAMPLE, bypass_constants},
     {FUSION_NODE_FIELDS, bypass_constants}, {FUSION_NODE_ROUND, drop_idle_rounding},
-    {FUSION_NODE_PAD, drop_empty_pad},
+    {FUSION_NODE_PAD, drop_empty_pad},      {FUSION_NODE_PIXEL, hoist_border_over_pixel},
 };
 
 FusionNode *fusion_simplify(FusionBuilder *builder, const FusionNode *draft) {

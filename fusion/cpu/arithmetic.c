@@ -37,6 +37,10 @@ void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int sl
                     .readable = from->width - self->span.x0,
                     .layout = packing_layout(packing, c),
                     .ahead = (ptrdiff_t)stride * sum->advance};
+    if (packing->sample == FUSION_U10_PACKED)
+      rows.layout.shift = (packing->components[c].offset +
+                           (read->left + self->span.x0) * rows.layout.pixel_stride) %
+                          3;
     self->context->kernels->load[packing_sample(packing)](row_at(row, c, self->span.x0), &rows,
                                                           sum->weights, span_length(self->span));
   }

@@ -121,7 +121,7 @@ static void add_codes(TileReducer *self, const Run *run, const guint8 *codes) {
 void tile_reducer_add_stored(TileReducer *self, const Run *run, const guint8 *stored,
                              CpuLayout layout) {
   CpuSample sample = packing_sample(&self->output->packing);
-  if (sample == CPU_F16 || sample == CPU_F32) {
+  if (!self->output->packing.bits) {
     add_floats(self, run, to_floats(self, stored, layout, run->n));
   } else if (stored == self->codes || (sample == CPU_U8 && layout.pixel_stride == 1)) {
     add_codes(self, run, stored);

@@ -174,7 +174,7 @@ void row_node_reserve(RowNode *self, Arena *arena);
 int ring_pitch(int columns);
 
 static inline CpuSample packing_sample(const FusionPacking *packing) {
-  G_STATIC_ASSERT((int)FUSION_U16 == CPU_U16 && (int)FUSION_F32 == CPU_F32);
+  G_STATIC_ASSERT((int)FUSION_U16 == CPU_U16 && (int)FUSION_U10_PACKED == CPU_U10_PACKED);
   return (CpuSample)packing->sample;
 }
 
@@ -188,7 +188,7 @@ static inline guint8 *packing_address(const FusionPacking *packing, int channel,
                                       const FusionImage *image, int slot, int x, int y) {
   FusionComponent at = packing->components[channel];
   return image->data[at.plane] + slot * image->slot_stride[at.plane] + y * image->stride[at.plane] +
-         (at.offset + (gsize)x * at.pixel_stride) * fusion_sample_size(packing->sample);
+         fusion_element_start(packing->sample, at.offset + (gsize)x * at.pixel_stride);
 }
 
 static inline const guint8 *read_address(const FusionNode *node, int channel,

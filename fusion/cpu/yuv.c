@@ -81,8 +81,9 @@ static gboolean match_source(YuvToRgb *yuv, const FusionNode *node) {
   const FusionComponent *chroma = yuv->chroma->read.packing.components;
   int size = fusion_sample_size(packing->sample);
   return (chroma[0].pixel_stride == 1 || chroma[0].plane == chroma[1].plane) &&
-         packing->bits >= 8 && packing->bits <= 10 && row->luma_layout.pixel_stride * size <= 2 &&
-         row->chroma_layout.pixel_stride * size <= 4 && row->chroma_layout.pixel_stride != 3;
+         packing->sample <= FUSION_U16 && packing->bits <= 10 &&
+         row->luma_layout.pixel_stride * size <= 2 && row->chroma_layout.pixel_stride * size <= 4 &&
+         row->chroma_layout.pixel_stride != 3;
 }
 
 static gboolean match_target(YuvToRgb *yuv, const FusionOutput *output) {

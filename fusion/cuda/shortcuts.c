@@ -35,7 +35,7 @@ gboolean cuda_bands_resample(CudaShortcuts shortcuts, const FusionNode *node) {
       (resample->method == FUSION_BILINEAR && !resample->antialias))
     return FALSE;
   if (input->type == FUSION_NODE_READ)
-    return shortcuts & CUDA_BANDED_READS && input->read.packing.bits;
+    return shortcuts & CUDA_BANDED_READS && input->read.packing.sample <= FUSION_U16;
   return shortcuts & CUDA_BANDED_CUTS && cuda_narrows_cut(shortcuts, input);
 }
 

@@ -162,14 +162,14 @@ static FusionBox whole_of(const FusionNode *node) {
 static void add_read(Planes *planes, const FusionNode *node, FusionBox used) {
   const FusionReadNode *read = &node->read;
   for (int c = 0; c < node->channels; c++) {
-    gsize pixel =
-        (gsize)read->packing.components[c].pixel_stride * fusion_sample_size(read->packing.sample);
+    const FusionSample sample = read->packing.sample;
+    const gsize pixel = read->packing.components[c].pixel_stride;
     Area *area = &planes->areas[read->packing.components[c].plane];
-    Area more = {(read->left + used.x0) * pixel,
-                 (read->left + used.x1) * pixel,
+    Area more = {fusion_element_start(sample, (read->left + used.x0) * pixel),
+                 fusion_elements_size(sample, (read->left + used.x1) * pixel),
                  read->top + used.y0,
                  read->top + used.y1,
-                 (read->left + node->width) * pixel,
+                 fusion_elements_size(sample, (read->left + node->width) * pixel),
                  read->top + node->height};
     *area = area->end_row == 0
                 ? more

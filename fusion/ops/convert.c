@@ -44,8 +44,8 @@ static FusionNode *lower_convert(FusionPlannedOp *planned, const FusionDemand *d
     return fusion_demand_apply_pending(planned, &behind, build_blank(planned, &demand->view));
 
   gboolean full = fusion_grid_is_full(&demand->view.grid);
-  gboolean mixes_grids =
-      planned->previous->split_chroma && used & FUSION_LUMA && used & FUSION_CHROMA;
+  const int parts = !!(used & FUSION_LUMA) + !!(used & FUSION_CHROMA) + !!(used & FUSION_ALPHA);
+  const gboolean mixes_grids = planned->previous->split_chroma && parts > 1;
   if (!mixes_grids && (full || convert->op.keeps_grids))
     return fusion_planned_demand(planned->previous, &behind);
   if (demand->view.resizes || !full)

@@ -157,7 +157,7 @@ FusionOp *fusion_op_new_filter(const FusionPicture *input, const FusionFilter *f
   FusionPicture working = *input;
   working.full_range = TRUE;
   if (input->format->family == FUSION_YUV)
-    working.format = fusion_format_find("RGB");
+    working.format = fusion_format_find(input->format->channels == 4 ? "RGBA" : "RGB");
   FusionOp *direct = new_direct_filter(&working, filter, error);
   if (!direct || fusion_picture_equal(&working, input))
     return direct;

@@ -7,7 +7,7 @@
 typedef struct {
   const FusionOp *op;
   int n_planes;
-  FusionOutput *planes[2]; /* the picture's own channels */
+  FusionOutput *planes[FUSION_MAX_PARTS]; /* the picture's own channels */
   FusionOutput *luma, *laplacian;
 } FusionMeasureOutputs;
 

@@ -6,6 +6,30 @@ typedef struct {
   int left, top;
 } ReadOp;
 
+static FusionNode *lower_mosaic(FusionPlannedOp *planned, const FusionDemand *demand) {
+  const ReadOp *read = (const ReadOp *)planned->op;
+  const FusionPicture *picture = &read->op.output;
+  const FusionFormat *format = picture->format;
+  const int reach = FUSION_DEMOSAIC_REACH;
+  FusionBuilder *builder = &planned->planner->builder;
+  FusionNode draft = {.type = FUSION_NODE_READ,
+                      .width = picture->width,
+                      .height = picture->height,
+                      .slots = picture->slots,
+                      .channels = 1,
+                      .read = {fusion_packing(format, 1), read->left, read->top}};
+  draft.inputs[0] = fusion_build_pad(builder, fusion_build(builder, &draft), FUSION_REFLECT,
+                                     (FusionBox){reach, reach, reach, reach});
+  draft.type = FUSION_NODE_DEMOSAIC;
+  draft.n_inputs = 1;
+  draft.channels = 3;
+  draft.demosaic =
+      (FusionDemosaicNode){format->mosaic.is_malvar, (format->mosaic.red_x + read->left) & 1,
+                           (format->mosaic.red_y + read->top) & 1};
+  FusionNode *node = fusion_build_pick(builder, fusion_build(builder, &draft), demand->channels);
+  return fusion_demand_meet(planned, demand, node, (FusionGrid){0});
+}
+
 static FusionNode *lower_read(FusionPlannedOp *planned, const FusionDemand *demand) {
   const ReadOp *read = (const ReadOp *)planned->op;
   const FusionPicture *picture = &read->op.output;
@@ -30,6 +54,7 @@ static FusionNode *lower_read(FusionPlannedOp *planned, const FusionDemand *dema
 }
 
 static const FusionOpClass read_class = {.lower = lower_read, .is_read = TRUE};
+static const FusionOpClass mosaic_class = {.lower = lower_mosaic, .is_read = TRUE};
 
 FusionOp *fusion_op_new_read(const FusionPicture *visible, int left, int top,
                              gboolean is_interlaced, GError **error) {
@@ -41,7 +66,15 @@ FusionOp *fusion_op_new_read(const FusionPicture *visible, int left, int top,
                 left, top, FUSION_MAX_SIDE);
     return NULL;
   }
-  ReadOp *read = fusion_op_alloc(&read_class, sizeof *read, visible, visible);
+  const gboolean is_bayer = visible->format->mosaic.is_bayer;
+  if (is_bayer && MIN(visible->width, visible->height) < 2) {
+    g_set_error(error, FUSION_ERROR, FUSION_ERROR_LIMIT,
+                "a Bayer picture of %dx%d lacks a colour: the limit is at least 2 pixels a side",
+                visible->width, visible->height);
+    return NULL;
+  }
+  ReadOp *read =
+      fusion_op_alloc(is_bayer ? &mosaic_class : &read_class, sizeof *read, visible, visible);
   read->left = left;
   read->top = top;
   read->op.keeps_values = left == 0 && top == 0;

@@ -1,5 +1,6 @@
 #include "base/element.h"
 
+#include "caps/templates.h"
 #include "chain/deferred-memory.h"
 #include "memory/pool.h"
 
@@ -293,8 +294,7 @@ static void add_properties(GstFusedElementClass *klass) {
 }
 
 static void class_init(gpointer klass, gpointer data) {
-  g_autoptr(GstCaps) caps = fused_caps_new_template();
-  GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  g_autoptr(GstCaps) caps = fused_caps_new_template(GST_PAD_SRC);
   parent_class = g_type_class_peek_parent(klass);
   G_OBJECT_CLASS(klass)->finalize = finalize;
   GST_ELEMENT_CLASS(klass)->change_state = change_state;

@@ -1,6 +1,7 @@
 /* Caps queries, and choosing the output. */
 #include "base/transform-private.h"
 #include "caps/peer.h"
+#include "caps/templates.h"
 
 /* Above every cost that `fixate_caps` gives but that of the wrong kind of output. */
 #define COST_OF_OTHER_MEMORY (1 << 16)
@@ -29,12 +30,16 @@ void fused_transform_query_caps(GstFusedTransform *self, GstPad *pad, GstQuery *
   const int slots = pad == self->sinkpad ? fused_caps_asked_slots(filter) : 0;
   const gboolean with_batch = slots > 0;
   g_autoptr(GPtrArray) settings = fused_transform_promise_settings(self);
-  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->parent.srcpad);
   g_autoptr(GstCaps) beyond = fused_peer_query_slots(other, slots);
+  if (pad != self->sinkpad)
+    beyond = fused_caps_as_read(beyond);
   g_autoptr(GstCaps) answer = gst_caps_new_empty();
   for (guint i = 0; i < (pad == self->sinkpad ? settings->len : 1); i++)
     answer = merge_options(self, settings->pdata[i], pad, beyond, with_batch, answer);
   answer = fused_caps_narrow(answer, template);
+  if (pad == self->sinkpad)
+    answer = fused_caps_add_read_only(fused_caps_put_released_first(answer));
   g_autoptr(GstCaps) result =
       filter ? fused_caps_narrow(gst_caps_ref(filter), answer) : gst_caps_ref(answer);
   GST_LOG_OBJECT(pad, "can have %" GST_PTR_FORMAT, result);

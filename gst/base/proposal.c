@@ -17,7 +17,8 @@ static GstBufferPool *new_pool(GstFusedElement *self, GstCaps *caps, const Fused
   g_autoptr(FusedDevice) device = fused_element_get_device(self);
   GstBufferPool *pool = NULL;
   GstStructure *config = NULL;
-  if (!device || fused_picture_is_tensor(&parsed->picture))
+  if (!device || !parsed->format || fused_format_is_bayer(parsed->format) ||
+      parsed->format->unpacked)
     return NULL;
   if (parsed->cuda && fused_stock_pool_suits(parsed)) {
     pool = new_cuda_pool(self, device, &config);

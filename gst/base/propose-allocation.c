@@ -7,7 +7,7 @@ static gboolean passes_buffers(GstFusedTransform *self, const GstCaps *caps) {
   g_autoptr(GstCaps) current = gst_pad_get_current_caps(self->sinkpad);
   return current && gst_caps_is_equal(current, caps) && fusion_op_is_identity(self->step->op) &&
          self->parent.negotiated.in.cuda == self->parent.negotiated.out.cuda &&
-         !self->visible_width;
+         !self->visible_width && !fused_caps_are_read_only(&self->parent.negotiated.in);
 }
 
 /* Upstream's buffers go on as they are, so it should get downstream's pool. What downstream says

@@ -1,5 +1,6 @@
 /* GstFusedTransform as a GstElement: its pads, events, queries and states. */
 #include "base/transform-private.h"
+#include "caps/templates.h"
 
 static void consumer_init(GstFusedConsumerInterface *interface);
 
@@ -72,6 +73,11 @@ static gboolean pad_query(GstPad *pad, GstObject *parent, GstQuery *query) {
                               */
     return pad == self->sinkpad && gst_pad_is_active(pad) &&
            fused_transform_propose_allocation(self, query);
+  case GST_QUERY_ACCEPT_CAPS:
+    if (pad != self->sinkpad)
+      return gst_pad_query_default(pad, parent, query);
+    fused_pad_answer_accept_caps(pad, query);
+    return TRUE;
   case GST_QUERY_CONTEXT:
     return fused_element_answer_context(&self->parent, query) ||
            gst_pad_query_default(pad, parent, query);
@@ -114,7 +120,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
 static void gst_fused_transform_class_init(GstFusedTransformClass *klass) {
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-  GstCaps *caps = GST_PAD_TEMPLATE_CAPS(gst_element_class_get_pad_template(element_class, "src"));
+  g_autoptr(GstCaps) caps = fused_caps_new_template(GST_PAD_SINK);
   element_class->change_state = change_state;
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));

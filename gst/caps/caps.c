@@ -2,6 +2,7 @@
 
 #include "caps/caps.h"
 
+#include "caps/light.h"
 #include "errors.h"
 
 #define LAST_SD_HEIGHT 576
@@ -65,14 +66,30 @@ static GstVideoChromaSite parse_chroma_site(const char *text, const GstVideoInfo
   return info->height <= LAST_SD_HEIGHT ? GST_VIDEO_CHROMA_SITE_JPEG : GST_VIDEO_CHROMA_SITE_MPEG2;
 }
 
-static gboolean parse_video_size(FusionPicture *picture, const GstStructure *structure,
-                                 GError **error) {
-  const char *format = gst_structure_get_string(structure, "format");
+static gboolean parse_format(FusedCaps *parsed, const GstStructure *structure, GError **error) {
+  const char *name = gst_structure_get_string(structure, "format");
+  parsed->format =
+      gst_structure_has_name(structure, FUSED_BAYER)
+          ? fused_bayer_format_find(name, !gst_structure_has_field(structure, FUSED_BILINEAR_FIELD))
+          : fused_format_find(name);
+  if (name && !(parsed->format && fused_format_probe(parsed->format)))
+    return fused_bad_input(error,
+                           "Cannot read %s of the format %s. Have upstream give one that "
+                           "videoconvert reads, with a filter such as video/x-raw,format=NV12",
+                           gst_structure_get_name(structure), name);
+  return TRUE;
+}
+
+static gboolean parse_video_size(FusedCaps *parsed, const GstStructure *structure, GError **error) {
+  FusionPicture *picture = &parsed->picture;
   int height = 0;
-  *picture = (FusionPicture){.format = format ? fusion_format_find(format) : NULL, .slots = 1};
-  if (!picture->format || !gst_structure_get_int(structure, "width", &picture->width) ||
+  if (!parse_format(parsed, structure, error))
+    return FALSE;
+  if (!parsed->format || !gst_structure_get_int(structure, "width", &picture->width) ||
       !gst_structure_get_int(structure, "height", &height))
     return fused_bad_input(error, "Video caps need a width, a height and a supported format");
+  picture->format = parsed->format->written->core;
+  picture->slots = 1;
   if (gst_structure_has_field(structure, FUSED_BATCH_FIELD) &&
       (!gst_structure_get_int(structure, FUSED_BATCH_FIELD, &picture->slots) || picture->slots < 1))
     return fused_bad_input(error, FUSED_BATCH_FIELD " in the caps must be a positive int");
@@ -83,10 +100,29 @@ static gboolean parse_video_size(FusionPicture *picture, const GstStructure *str
   return TRUE;
 }
 
+static void describe_as_read(GstStructure *structure, const FusedFormat *format) {
+  gst_structure_set_name(structure, FUSED_VIDEO);
+  gst_structure_set(structure, "format", G_TYPE_STRING, format->written->name, NULL);
+  gst_structure_remove_field(structure, FUSED_BILINEAR_FIELD);
+}
+
+/* GstVideoInfo knows no Bayer, so that gets the colours of its RGB and the layout of bayer2rgb. */
+static gboolean read_info(GstVideoInfo *info, const GstCaps *caps, const FusedFormat *format) {
+  if (!fused_format_is_bayer(format))
+    return gst_video_info_from_caps(info, caps);
+  g_autoptr(GstCaps) rgb = gst_caps_copy(caps);
+  describe_as_read(gst_caps_get_structure(rgb, 0), format);
+  if (!gst_video_info_from_caps(info, rgb))
+    return FALSE;
+  info->stride[0] = GST_ROUND_UP_4(info->width) * fusion_sample_size(format->core->sample);
+  info->size = (gsize)info->stride[0] * info->height;
+  return TRUE;
+}
+
 static gboolean parse_video_info(FusedCaps *parsed, const GstCaps *caps, GError **error) {
   GstVideoInfo *info = &parsed->info;
   FusionPicture *picture = &parsed->picture;
-  if (!gst_video_info_from_caps(info, caps))
+  if (!read_info(info, caps, parsed->format))
     return fused_bad_input(error,
                            "The video caps are invalid, or past the limit of 2 GiB a buffer");
   if (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE ||
@@ -101,6 +137,7 @@ static gboolean parse_video_info(FusedCaps *parsed, const GstCaps *caps, GError 
   picture->cosited_x = (info->chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
   picture->cosited_y = (info->chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0;
   picture->interlacing = interlacing_of(info->interlace_mode);
+  parsed->light = fused_light_parse(structure);
   parsed->size = info->size;
   return TRUE;
 }
@@ -112,7 +149,7 @@ gboolean fused_caps_parse(FusedCaps *parsed, const GstCaps *caps, GError **error
   *parsed = (FusedCaps){.rate_d = 1, .cuda = fused_caps_are_cuda(caps, 0)};
   gst_structure_get_fraction(structure, "framerate", &parsed->rate_n, &parsed->rate_d);
   if (is_tensor ? !fused_tensor_parse(picture, structure, NULL, error)
-                : !parse_video_size(picture, structure, error))
+                : !parse_video_size(parsed, structure, error))
     return FALSE;
   if (!fusion_picture_check(picture, error))
     return FALSE;
@@ -137,27 +174,6 @@ GstCaps *fused_caps_merge_structure(GstCaps *caps, GstStructure *structure, gboo
   caps = gst_caps_merge_structure_full(caps, on_device, cuda);
 #endif
   return gst_caps_merge_structure(caps, structure);
-}
-
-/* Sizes past the limits are let in, so that they can be refused with a reason. */
-GstCaps *fused_caps_new_template(void) {
-  g_autoptr(GString) video = g_string_new(FUSED_VIDEO ",format={");
-  const FusionFormat *format = NULL;
-  for (guint i = 0; (format = fusion_format_at(i)) && format->layout == FUSION_VIDEO; i++)
-    g_string_append_printf(video, "%s%s", i ? "," : "", format->name);
-  g_string_append(video, "},width=" GST_VIDEO_SIZE_RANGE ",height=" GST_VIDEO_SIZE_RANGE
-                         ",framerate=" GST_VIDEO_FPS_RANGE);
-  GstCaps *caps = gst_caps_new_empty();
-  caps = fused_caps_merge_structure(caps, gst_structure_from_string(video->str, NULL), FALSE);
-  /* One structure for each type, since NNStreamer cannot read a list there. */
-  static const char *const types[] = {"float32", "float16", "uint8"};
-  for (guint i = 0; i < G_N_ELEMENTS(types); i++) {
-    g_autofree char *tensor =
-        g_strconcat(FUSED_TENSOR ",format=static,num_tensors=1,types=", types[i],
-                    ",framerate=" GST_VIDEO_FPS_RANGE, NULL);
-    caps = fused_caps_merge_structure(caps, gst_structure_from_string(tensor, NULL), FALSE);
-  }
-  return caps;
 }
 
 /* Caps compare strings, so a spelling that already says all of it is kept. One that only leaves
@@ -199,6 +215,7 @@ GstStructure *fused_structure_new_sized(const GstCaps *caps, const FusedCaps *pa
     gst_structure_remove_field(structure, "dimensions");
     return structure;
   }
+  describe_as_read(structure, parsed->format);
   spell_out_colorimetry(structure, info);
   spell_out_chroma_site(structure, info);
   gst_structure_set(structure, "pixel-aspect-ratio", GST_TYPE_FRACTION, info->par_n, info->par_d,

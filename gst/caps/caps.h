@@ -4,20 +4,36 @@
  * `width`, `height` (of all slots together) and `fused-batch`, so one rule serves both. */
 #pragma once
 
+#include "caps/formats.h"
 #include "fusion/fusion.h"
 
-#include <gst/video/video.h>
-
 #define FUSED_VIDEO "video/x-raw"
+#define FUSED_BAYER "video/x-bayer"
 #define FUSED_TENSOR "other/tensors"
 #define FUSED_BATCH_FIELD "fused-batch"
 /* On a tensor in a fusedbatch's answer: its dimensions hold for any number of slots. */
 #define FUSED_ANY_SLOTS_FIELD "fused-any-slots"
+/* On Bayer caps that are about to be parsed: the demosaic is not the default. */
+#define FUSED_BILINEAR_FIELD "fused-bilinear"
 #define FUSED_CUDA_FEATURE "memory:CUDAMemory"
+
+/* What caps name, with no defaults filled in. */
+typedef struct {
+  GstVideoTransferFunction transfer;
+  GstVideoColorPrimaries primaries;
+  double peak; /* in nits */
+} FusedLight;
+
+static inline gboolean fused_light_is_hdr(const FusedLight *light) {
+  return light->transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
+         light->transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+}
 
 /* Fixed caps, understood. */
 typedef struct {
-  FusionPicture picture;
+  FusionPicture picture;     /* in a format that is written; see FusedFormat */
+  const FusedFormat *format; /* of a buffer; video only */
+  FusedLight light;
   GstVideoInfo info;  /* video only, with colorimetry and chroma site filled in */
   gsize size;         /* of a buffer in the default layout */
   int rate_n, rate_d; /* 0/1 if the caps have none */
@@ -36,6 +52,11 @@ static inline gboolean fused_caps_are_interlaced(const FusedCaps *caps) {
   return !fused_picture_is_tensor(&caps->picture) && GST_VIDEO_INFO_IS_INTERLACED(&caps->info);
 }
 
+/* Whether a buffer is in another format than `picture`. */
+static inline gboolean fused_caps_are_read_only(const FusedCaps *caps) {
+  return caps->format && caps->format->written != caps->format;
+}
+
 /* Also checks the limits. */
 gboolean fused_caps_parse(FusedCaps *parsed, const GstCaps *caps, GError **error);
 
@@ -45,7 +66,6 @@ GstVideoColorimetry fused_colorimetry_parse(const char *text, const GstVideoInfo
 /* Copies transfer and primaries, where they are known. */
 void fused_colorimetry_carry(GstVideoColorimetry *to, const GstVideoColorimetry *from);
 
-GstCaps *fused_caps_new_template(void);
 gboolean fused_caps_are_cuda(const GstCaps *caps, guint index);
 /* Adds `structure`, which it takes, in both kinds of memory. */
 GstCaps *fused_caps_merge_structure(GstCaps *caps, GstStructure *structure, gboolean cuda_first);
@@ -69,6 +89,12 @@ gboolean fused_structure_prefer_string(GstStructure *structure, const char *fiel
                                        const char *value);
 
 /* Tensors */
+
+typedef struct {
+  const char *name; /* NULL after the last */
+  FusionSample sample;
+} FusedTensorType;
+extern const FusedTensorType fused_tensor_types[];
 
 /* `layout` stands in for a missing field, and may be NULL. */
 gboolean fused_tensor_parse(FusionPicture *picture, const GstStructure *structure,

@@ -30,16 +30,24 @@ static int loss_of(const FusionPicture *input, const FusionFormat *to) {
   return (to == from ? 0 : loss) + LOSS_CANNOT_STORE * cannot_store;
 }
 
-static const FusionFormat *best_format(const GValue *allowed, const FusionPicture *input,
-                                       int *least) {
+gboolean fused_caps_are_released(const FusedCaps *caps) {
+  const FusionSample sample = caps->picture.format->sample;
+  return caps->format ? caps->format->is_released : sample != FUSION_U16 && sample != FUSION_S8;
+}
+
+static const FusionFormat *best_format(const GValue *allowed, const FusedCaps *in, int *least) {
   const gboolean is_list = GST_VALUE_HOLDS_LIST(allowed);
   const FusionFormat *best = NULL;
   for (guint i = 0; i < (is_list ? gst_value_list_get_size(allowed) : 1); i++) {
     const GValue *name = is_list ? gst_value_list_get_value(allowed, i) : allowed;
-    const FusionFormat *format = fusion_format_find(g_value_get_string(name));
-    if (format && (!best || loss_of(input, format) < *least)) {
-      best = format;
-      *least = loss_of(input, format);
+    const FusedFormat *format = fused_format_find(g_value_get_string(name));
+    if (!format || format->written != format)
+      continue;
+    const gboolean is_last_resort = !format->is_released && fused_caps_are_released(in);
+    const int loss = loss_of(&in->picture, format->core) + FUSED_LAST_RESORT * is_last_resort;
+    if (!best || loss < *least) {
+      best = format->core;
+      *least = loss;
     }
   }
   return best;
@@ -85,8 +93,7 @@ static void fixate_colour(GstStructure *output, const FusionFormat *format, cons
 
 int fused_fixate_video_format(GstStructure *output, const FusedCaps *in) {
   int loss = 0;
-  const FusionFormat *format =
-      best_format(gst_structure_get_value(output, "format"), &in->picture, &loss);
+  const FusionFormat *format = best_format(gst_structure_get_value(output, "format"), in, &loss);
   if (!format)
     return -1;
   gst_structure_set(output, "format", G_TYPE_STRING, format->name, NULL);

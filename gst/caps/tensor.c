@@ -57,29 +57,31 @@ static gboolean read_shape(Shape *shape, const GstStructure *structure, const ch
   return TRUE;
 }
 
-static gboolean read_sample(const GstStructure *structure, FusionSample *sample) {
-  const char *type = gst_structure_get_string(structure, "types");
-  *sample = !g_strcmp0(type, "uint8")     ? FUSION_U8
-            : !g_strcmp0(type, "float16") ? FUSION_F16
-                                          : FUSION_F32;
-  return *sample != FUSION_F32 || !g_strcmp0(type, "float32");
-}
+const FusedTensorType fused_tensor_types[] = {{"float32", FUSION_F32}, {"float16", FUSION_F16},
+                                              {"uint8", FUSION_U8},    {"uint16", FUSION_U16},
+                                              {"int8", FUSION_S8},     {NULL}};
 
 gboolean fused_tensor_parse(FusionPicture *picture, const GstStructure *structure,
                             const char *layout, GError **error) {
   const char *channels = gst_structure_get_string(structure, "channels");
   const char *dimensions = gst_structure_get_string(structure, "dimensions");
-  FusionSample sample = FUSION_F32;
+  const char *name = gst_structure_get_string(structure, "types");
+  const FusedTensorType *type = fused_tensor_types;
   Shape shape;
-  if (!read_sample(structure, &sample))
-    return fused_bad_input(error, "A tensor's types must be float32, float16 or uint8");
+  while (type->name && g_strcmp0(type->name, name) != 0)
+    type++;
+  if (!type->name)
+    return fused_bad_input(error,
+                           "A tensor's types must be float32, float16, uint8, uint16 or int8, not "
+                           "%s; tensor_transform mode=typecast converts it",
+                           name ? name : "missing");
   if (!read_shape(&shape, structure, layout))
     return fused_bad_input(error,
                            "dimensions=%s is not W:H:C:N (nchw), C:W:H:N (nhwc) or W:H:N:C (cnhw) "
                            "with a C of 1, 3 or 4 that agrees with layout and channels",
                            dimensions ? dimensions : "");
   *picture = (FusionPicture){
-      .format = fusion_format_tensor(sample, shape.layout,
+      .format = fusion_format_tensor(type->sample, shape.layout,
                                      channels ? channels : default_channels(shape.count)),
       .width = shape.width,
       .height = shape.height,

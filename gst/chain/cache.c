@@ -21,16 +21,26 @@ static FusedChainInfo *source_info(FusedCache *cache, GstMemory *memory) {
   return cache->source_info;
 }
 
+static FusionOp *new_read(const FusedBufferLayout *layout, gboolean is_interlaced, GError **error) {
+  g_autoptr(FusionOp) read =
+      fusion_op_new_read(&layout->picture, layout->left, layout->top, is_interlaced, error);
+  if (!read || !layout->format || layout->format->written == layout->format)
+    return g_steal_pointer(&read);
+  FusionPicture seen = layout->picture;
+  seen.format = layout->format->written->core;
+  g_autoptr(FusionOp) convert = fusion_op_new_convert(&layout->picture, &seen, NULL, NULL);
+  return fusion_fuse((FusionOp *[]){read, convert}, 2);
+}
+
 static FusionOp *read_op(FusedCache *cache, const FusedBufferLayout *layout, GError **error) {
   const gboolean is_interlaced =
       GST_BUFFER_FLAG_IS_SET(layout->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
   if (!cache->read || cache->read_left != layout->left || cache->read_top != layout->top ||
       cache->read_is_interlaced != is_interlaced ||
-      fusion_op_output(cache->read)->interlacing != layout->picture.interlacing ||
-      !fusion_picture_equal(fusion_op_output(cache->read), &layout->picture)) {
+      fusion_op_input(cache->read)->interlacing != layout->picture.interlacing ||
+      !fusion_picture_equal(fusion_op_input(cache->read), &layout->picture)) {
     g_clear_pointer(&cache->read, fusion_op_unref);
-    cache->read =
-        fusion_op_new_read(&layout->picture, layout->left, layout->top, is_interlaced, error);
+    cache->read = new_read(layout, is_interlaced, error);
     cache->read_is_interlaced = is_interlaced;
     cache->read_left = layout->left;
     cache->read_top = layout->top;
@@ -51,7 +61,8 @@ static const char *why_not_extend(const FusedChain *chain, const FusedExecOption
   if (fused_exec_options_conflict(&chain->info->options, options) &&
       fusion_picture_check_storable(&caps->picture, NULL))
     return "it has another backend or cuda-device-id";
-  if (!fusion_picture_equal(fusion_op_output(chain->op), &caps->picture))
+  if (!fusion_picture_equal(fusion_op_output(chain->op), &caps->picture) ||
+      fused_caps_are_read_only(caps))
     return "the caps describe another picture";
   return gst_buffer_get_video_crop_meta(buffer) ? "it has gained a crop meta" : NULL;
 }

@@ -10,7 +10,7 @@ static gboolean claim(const FusedChain *chain, FusionReadout *readouts) {
 
 static gboolean init_input(FusedJobChain *input, const FusedChain *chain) {
   input->chain = chain;
-  input->mapping.n_maps = 0;
+  fused_mapping_init(&input->mapping);
   input->readouts = g_new(FusionReadout, chain->n_measurements);
   if (!claim(chain, input->readouts))
     g_clear_pointer(&input->readouts, g_free);
@@ -44,7 +44,9 @@ gboolean fused_job_init(FusedJob *job, const FusedChain *chain, const FusedBuffe
                         const FusedDevice *gpu) {
   job->own.chain = chain;
   job->own.readouts = claim(chain, job->own_readouts) ? job->own_readouts : NULL;
-  job->own.mapping.n_maps = job->target_mapping.n_maps = job->copy_mapping.n_maps = 0;
+  fused_mapping_init(&job->own.mapping);
+  fused_mapping_init(&job->target_mapping);
+  fused_mapping_init(&job->copy_mapping);
   job->core = (FusionJob){.chain = chain->op,
                           .readouts = job->own.readouts,
                           .n_threads = chain->info->options.n_threads};

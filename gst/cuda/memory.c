@@ -111,7 +111,10 @@ void *fused_device_alloc_pinned(FusedDevice *device, gsize size, gpointer *owner
 }
 
 static gboolean allocator_knows(const GstVideoInfo *info) {
-  return !GST_VIDEO_INFO_IS_GRAY(info) && GST_VIDEO_INFO_FORMAT(info) != GST_VIDEO_FORMAT_NV16;
+  static const char *const deep[] = {"P016_LE", "Y444_16LE", "I422_10LE", "I422_12LE", NULL};
+  return g_strv_contains(deep, GST_VIDEO_INFO_NAME(info)) ||
+         (fusion_format_find(GST_VIDEO_INFO_NAME(info)) && !GST_VIDEO_INFO_IS_GRAY(info) &&
+          GST_VIDEO_INFO_FORMAT(info) != GST_VIDEO_FORMAT_NV16);
 }
 
 static int plane_rows(const GstVideoInfo *info, guint plane) {

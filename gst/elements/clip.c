@@ -169,7 +169,7 @@ static void commit(GstFusedTransform *base, gconstpointer settings,
     return;
   forget_slot(self);
   FusedCaps *slot = &self->slot;
-  *slot = (FusedCaps){.picture = *out};
+  *slot = (FusedCaps){.picture = *out, .format = negotiated->out.format};
   slot->picture.slots = 1;
   slot->size = fusion_picture_dense_size(&slot->picture);
   if (!fused_picture_is_tensor(out)) {

@@ -3,7 +3,7 @@
  * @title: fusedconvert
  *
  * Converts between video formats and colorimetries, and to normalised tensors and back, in the one
- * kernel of its fused neighbours.
+ * kernel of its fused neighbours. It also demosaics Bayer, and maps HDR to SDR.
  *
  * ## Example launch line
  * |[
@@ -13,6 +13,8 @@
 #include "base/slips.h"
 #include "base/transform.h"
 #include "caps/fixate.h"
+#include "caps/light.h"
+#include "caps/templates.h"
 #include "elements/elements.h"
 
 #include <math.h>
@@ -22,11 +24,16 @@
 #define LEAST_CODE 16
 #define LEAST_SCALE 0.02
 
+enum { MALVAR, BILINEAR };
+
 typedef struct {
   FusedSettings base;
   int layout, channels; /* places in the tables below; 0 is auto */
   double scale;
   FusedArray *mean, *std;
+  int demosaic;
+  FusedToneMap tone_map;
+  guint background;
 } Settings;
 
 static const GEnumValue layouts[] = {{0, "As the caps say, else nchw", "auto"},
@@ -41,6 +48,16 @@ static const GEnumValue channel_orders[] = {{0, "As the caps say, else rgb", "au
                                             {4, "GRAY", "gray"},
                                             {4, "The same as gray", "grey"},
                                             {0}};
+
+static const GEnumValue demosaics[] = {{MALVAR, "Malvar, He and Cutler's 5x5 filters", "malvar"},
+                                       {BILINEAR, "Bilinear", "bilinear"},
+                                       {0}};
+static const GEnumValue tone_maps[] = {
+    {FUSED_TONE_MAP_AUTO, "bt2390 if the output caps name SDR or BT.709, else none", "auto"},
+    {FUSED_TONE_MAP_NONE, "Carry the values", "none"},
+    {FUSED_TONE_MAP_BT2390, "Compress highlights by BT.2390", "bt2390"},
+    {FUSED_TONE_MAP_CLIP, "Clip above 203 nit", "clip"},
+    {0}};
 
 typedef GstFusedTransform GstFusedConvert;
 typedef GstFusedTransformClass GstFusedConvertClass;
@@ -138,6 +155,9 @@ static gboolean complete_field(GstStructure *input, const char *field, const cha
 /* A model's output has no such fields. Between two tensors, `layout` is the output's. */
 static gboolean complete_caps(GstFusedTransform *self, gconstpointer settings, GstStructure *input,
                               GError **error) {
+  if (gst_structure_has_name(input, FUSED_BAYER) &&
+      ((const Settings *)settings)->demosaic == BILINEAR)
+    gst_structure_set(input, FUSED_BILINEAR_FIELD, G_TYPE_BOOLEAN, TRUE, NULL);
   if (!fused_structure_is_tensor(input))
     return TRUE;
   return complete_field(input, "channels", channels_of(settings), "", error) &&
@@ -175,25 +195,52 @@ static gboolean check_settings(gconstpointer settings, GError **error) {
   return TRUE;
 }
 
+static int fixate_video(const Settings *settings, const FusedCaps *in, GstStructure *output,
+                        GError **error) {
+  FusedCaps seen = *in;
+  if (fused_light_is_forced(settings->tone_map, in))
+    fused_caps_relabel_as_sdr(&seen);
+  const int loss = fused_fixate_video_format(output, &seen);
+  if (loss < 0)
+    return -1;
+  gst_structure_fixate_field(output, "colorimetry");
+  const FusedLight light = fused_light_parse(output);
+  if (fused_light_is_converted(settings->tone_map, in, &light))
+    fused_structure_remove_light_levels(output);
+  if (settings->tone_map == FUSED_TONE_MAP_AUTO ||
+      !fused_light_is_untrue(settings->tone_map, in, &light))
+    return loss;
+  fusion_refuse(error,
+                "tone-map=%s cannot give the transfer and gamut of colorimetry=%s, which "
+                "downstream asks for; leave one of the two out",
+                tone_maps[settings->tone_map].value_nick,
+                gst_structure_get_string(output, "colorimetry"));
+  return -1;
+}
+
 static int fixate_caps(gconstpointer settings, const FusedCaps *in, GstStructure *output,
                        GError **error) {
   const gboolean from_tensor = fused_picture_is_tensor(&in->picture);
   const gboolean to_tensor = fused_structure_is_tensor(output);
   const int cost = to_tensor == (!from_tensor && wants_tensor(settings)) ? 0 : COST_OF_OTHER_KIND;
   if (!to_tensor) {
-    const int loss = fused_fixate_video_format(output, in);
+    const int loss = fixate_video(settings, in, output, error);
     return loss < 0 ? -1 : cost + loss;
   }
   if (from_tensor && !gst_structure_has_field(output, "dimensions"))
     fused_structure_prefer_string(output, "layout",
                                   fused_tensor_layout_name(in->picture.format->layout));
-  return cost + !fused_structure_prefer_string(output, "types", "float32");
+  const gboolean is_last_resort =
+      fused_structure_is_unreleased(output) && fused_caps_are_released(in);
+  return cost + FUSED_LAST_RESORT * is_last_resort +
+         !fused_structure_prefer_string(output, "types", "float32");
 }
 
 static gboolean keeps_caps(const GstFusedTransform *self, gconstpointer data) {
   const Settings *before = (const Settings *)self->parent.settings, *after = data;
   return before->layout == after->layout && before->channels == after->channels &&
-         wants_tensor(before) == wants_tensor(after);
+         wants_tensor(before) == wants_tensor(after) && before->demosaic == after->demosaic &&
+         before->tone_map == after->tone_map;
 }
 
 static FusedStep *build_step(const GstFusedTransform *self, gconstpointer settings,
@@ -213,7 +260,14 @@ static FusedStep *build_step(const GstFusedTransform *self, gconstpointer settin
                   layout_of(settings) ? "layout" : "channels");
     return NULL;
   }
-  return fused_step_new(fusion_op_new_convert(in, out, has_float ? &normalization : NULL, error));
+  const FusedToneMap mode = ((const Settings *)settings)->tone_map;
+  const FusedLight *light = &negotiated->out.light;
+  const FusionToneMap tone_map = fused_light_tone_map(mode, &negotiated->in.light, light);
+  const FusionConversion conversion = {
+      .normalization = has_float ? &normalization : NULL,
+      .tone_map = fused_light_is_converted(mode, &negotiated->in, light) ? &tone_map : NULL,
+      .background = ((const Settings *)settings)->background};
+  return fused_step_new(fusion_op_new_conversion(in, out, &conversion, error));
 }
 
 static double greatest(const FusedArray *array) {
@@ -244,9 +298,45 @@ static void warn_of_mixed_units(GstFusedElement *self, const Settings *settings)
                        "to 1; leave scale at 1");
 }
 
+static void warn_of_carried_light(GstFusedElement *self, const Settings *settings,
+                                  const FusedNegotiated *negotiated) {
+  const FusedCaps *in = &negotiated->in, *out = &negotiated->out;
+  if (settings->tone_map != FUSED_TONE_MAP_AUTO ||
+      fused_light_is_converted(settings->tone_map, in, &out->light))
+    return;
+  if (fused_light_is_untrue(settings->tone_map, in, &out->light))
+    fused_warn_of_slip(self, "tone-map",
+                       "tone-map cannot make the transfer and gamut that downstream's colorimetry "
+                       "names, so the values are carried under that name; leave it out");
+  else if (fused_light_is_hdr(&in->light) && (!out->format || out->picture.format->bits == 8) &&
+           in->picture.format != out->picture.format)
+    fused_warn_of_slip(self, "tone-map",
+                       "tone-map=auto carries HDR values into %s, where they look washed out; set "
+                       "tone-map=bt2390 for SDR, or tone-map=none to keep them",
+                       out->picture.format->name);
+}
+
+static void warn_of_format_slips(GstFusedElement *self, const Settings *settings,
+                                 const FusedNegotiated *negotiated) {
+  const FusedFormat *in = negotiated->in.format;
+  fused_warn_if_ignored(self, settings, "demosaic", in && fused_format_is_bayer(in),
+                        "the input is not Bayer; make this the first element after the camera");
+  if (settings->background && settings->background >> 24 != 0xff)
+    fused_warn_of_slip(self, "background",
+                       "background=0x%08x is not opaque, and so has no effect; write 0x%08x",
+                       settings->background, settings->background | 0xff000000);
+  if (negotiated->out.picture.format->sample == FUSION_S8 && negotiated->in.picture.format->bits &&
+      !normalising_property(settings))
+    fused_warn_of_slip(self, "scale",
+                       "scale=1 leaves an int8 tensor only the values 0 and 1; for -128 to 127, "
+                       "set scale=255 mean=<128>");
+}
+
 static void commit(GstFusedTransform *self, gconstpointer settings,
                    const FusedNegotiated *negotiated) {
   const char *property = normalising_property(settings);
+  warn_of_carried_light(&self->parent, settings, negotiated);
+  warn_of_format_slips(&self->parent, settings, negotiated);
   if (property && !negotiated->in.picture.format->bits && !negotiated->out.picture.format->bits)
     fused_warn_of_slip(&self->parent, property,
                        "%s has no effect from one float tensor to another; set it on the "
@@ -254,6 +344,24 @@ static void commit(GstFusedTransform *self, gconstpointer settings,
                        property);
   else
     warn_of_mixed_units(&self->parent, settings);
+}
+
+static void add_picture_properties(GstFusedConvertClass *klass) {
+  fused_class_add_property(klass, offsetof(Settings, demosaic),
+                           fused_param_spec_enum("demosaic", "Demosaic",
+                                                 "How Bayer input becomes RGB", "GstFusedDemosaic",
+                                                 demosaics, MALVAR));
+  fused_class_add_property(klass, offsetof(Settings, tone_map),
+                           fused_param_spec_enum("tone-map", "Tone map",
+                                                 "How HDR and wide-gamut input becomes BT.709 SDR",
+                                                 "GstFusedToneMap", tone_maps,
+                                                 FUSED_TONE_MAP_AUTO));
+  fused_class_add_property(
+      klass, offsetof(Settings, background),
+      g_param_spec_uint(
+          "background", "Background",
+          "If opaque (0xffRRGGBB), the picture is laid over it where alpha is dropped", 0,
+          G_MAXUINT32, 0, FUSED_PARAM));
 }
 
 static void gst_fused_convert_class_init(GstFusedConvertClass *klass) {
@@ -297,6 +405,7 @@ static void gst_fused_convert_class_init(GstFusedConvertClass *klass) {
                              "Divides last: one value, or one for each channel "
                              "in the tensor's order, such as <0.229,0.224,0.225>",
                              1));
+  add_picture_properties(klass);
 }
 
 static void set_single(FusedArray **array, double number) {

@@ -1,6 +1,7 @@
 #include "memory/layout.h"
 
 #include "errors.h"
+#include "memory/unpack.h"
 
 /* Keeps every position and byte count in a row within an int. */
 #define MAX_CROP_ORIGIN (1 << 24)
@@ -23,9 +24,12 @@ static guint64 plane_bytes(const FusedBufferLayout *layout, const FusionPicture 
 
 static gboolean read_video_meta(FusedBufferLayout *layout, const GstVideoMeta *meta,
                                 const GstVideoInfo *info, GError **error) {
-  if (meta->format != GST_VIDEO_INFO_FORMAT(info) || meta->n_planes != info->finfo->n_planes)
+  const FusedFormat *format = layout->format;
+  if (fused_format_is_bayer(format)
+          ? meta->n_planes != 1
+          : meta->format != format->video || meta->n_planes != info->finfo->n_planes)
     return fused_bad_input(error, "The buffer's video meta is not of the caps' format, %s",
-                           GST_VIDEO_INFO_NAME(info));
+                           format->name);
   if (meta->width < (guint)info->width || meta->height < (guint)info->height)
     return fused_bad_input(error, "The buffer's video meta is %ux%u, smaller than its caps' %dx%d",
                            meta->width, meta->height, info->width, info->height);
@@ -94,6 +98,8 @@ static gboolean init_video(FusedBufferLayout *layout, const GstVideoInfo *info, 
     return FALSE;
   if (layout->picture.slots > 1 && !fusion_picture_check_storable(&layout->picture, error))
     return FALSE;
+  if (layout->format->unpacked)
+    return fused_unpack_check(layout->buffer, info, error);
   return check_planes(layout, meta != NULL, error);
 }
 
@@ -101,8 +107,13 @@ gboolean fused_buffer_layout_init(FusedBufferLayout *layout, GstBuffer *buffer,
                                   const FusedCaps *caps, GError **error) {
   *layout = (FusedBufferLayout){
       .buffer = buffer, .picture = caps->picture, .cuda_caps = caps->cuda, .is_default = TRUE};
-  if (!fused_picture_is_tensor(&caps->picture))
+  if (caps->format) {
+    layout->format = caps->format;
+    layout->picture.format = caps->format->core;
+    layout->caps_size[0] = caps->info.width;
+    layout->caps_size[1] = caps->info.height;
     return init_video(layout, &caps->info, error);
+  }
   const gsize size = gst_buffer_get_size(buffer);
   if (size < caps->size)
     return fused_bad_input(error, "The buffer of %zu bytes is smaller than its caps' tensor of %zu",
@@ -176,7 +187,13 @@ static gboolean is_aligned(const FusionImage *image, const FusionFormat *format)
 
 gboolean fused_buffer_layout_map(const FusedBufferLayout *layout, const FusedDevice *device,
                                  GstMapFlags flags, FusedMapping *mapping, GError **error) {
-  mapping->n_maps = 0;
+  fused_mapping_init(mapping);
+  if (layout->format && layout->format->unpacked) {
+    const FusionPicture reach = reach_of(layout);
+    mapping->unpacked = fused_unpack(layout->buffer, layout->format, &reach, layout->caps_size,
+                                     &mapping->image, error);
+    return mapping->unpacked != NULL;
+  }
   if (device && device == layout->located_on && flags == GST_MAP_READ)
     return find_planes(layout, FUSION_DEVICE, layout->address, flags, mapping);
   GstMemory *memory = fused_buffer_layout_memory(layout);
@@ -197,6 +214,8 @@ gboolean fused_buffer_layout_map(const FusedBufferLayout *layout, const FusedDev
 gboolean fused_buffer_layout_locate(FusedBufferLayout *layout, const FusedDevice *device,
                                     GError **error) {
   FusedMapping mapping;
+  if (layout->format && layout->format->unpacked)
+    return TRUE;
   if (!fused_buffer_layout_map(layout, device, GST_MAP_READ, &mapping, error))
     return FALSE;
   if (mapping.image.memory == FUSION_DEVICE && mapping.n_maps == 1) {
@@ -227,12 +246,14 @@ void fused_buffer_layout_fill_spare_row(const FusedBufferLayout *layout,
     const gsize rows = (gsize)fusion_picture_rows(picture, plane) * picture->slots;
     const gsize bytes = fusion_picture_row_bytes(picture, plane), stride = layout->stride[plane];
     guint8 *data = mapping->image.data[plane];
-    if (rows % 2 && layout->offset[plane] + rows * stride + bytes <= end_of_plane(layout, plane))
+    if (fusion_plane_is_chroma(picture->format, plane) && rows % 2 &&
+        layout->offset[plane] + rows * stride + bytes <= end_of_plane(layout, plane))
       memcpy(data + rows * stride, data + (rows > 1 ? rows - 2 : 0) * stride, bytes);
   }
 }
 
 void fused_buffer_layout_unmap(const FusedBufferLayout *layout, FusedMapping *mapping) {
+  g_clear_pointer(&mapping->unpacked, g_free);
   while (mapping->n_maps > 0) {
     GstMapInfo *map = &mapping->maps[--mapping->n_maps];
     if (mapping->is_of_memory)

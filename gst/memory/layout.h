@@ -7,6 +7,8 @@ typedef struct {
   GstBuffer *buffer;     /* borrowed */
   FusionPicture picture; /* the visible part, which starts at (left, top) */
   int left, top;
+  const FusedFormat *format; /* NULL for a tensor */
+  int caps_size[2];
   gsize offset[GST_VIDEO_MAX_PLANES], stride[GST_VIDEO_MAX_PLANES];
   gboolean cuda_caps;
   gboolean is_cropped;           /* by a meta, so that the buffer cannot be passed on */
@@ -26,7 +28,14 @@ typedef struct {
   int n_maps;
   gboolean is_of_memory; /* the one map is of the memory, not of its buffer */
   GstMapInfo maps[GST_VIDEO_MAX_PLANES];
+  void *unpacked; /* what `image` points into, in place of maps */
 } FusedMapping;
+
+/* Makes it safe to unmap. */
+static inline void fused_mapping_init(FusedMapping *mapping) {
+  mapping->n_maps = 0;
+  mapping->unpacked = NULL;
+}
 
 /* Gives device pointers if the frame is on `device`, which may be NULL, and else host ones. */
 gboolean fused_buffer_layout_map(const FusedBufferLayout *layout, const FusedDevice *device,

@@ -17,10 +17,20 @@
 #define CPU_TURNED_ROWS 16
 
 typedef enum { CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_N_LEVELS } CpuLevel;
-typedef enum { CPU_U8, CPU_U16, CPU_F16, CPU_F32, CPU_N_SAMPLES } CpuSample;
+/* As FusionSample. The last two are only loaded. */
+typedef enum {
+  CPU_U8,
+  CPU_U16,
+  CPU_F16,
+  CPU_F32,
+  CPU_S8,
+  CPU_U16_BE,
+  CPU_U10_PACKED,
+  CPU_N_SAMPLES
+} CpuSample;
 
 /* Stored samples, `pixel_stride` elements (1 to 4) apart. An integer's code is (stored >> shift) &
- * mask. */
+ * mask; but for CPU_U10_PACKED, `shift` is the first element's place in its word. */
 typedef struct {
   int pixel_stride, shift;
   unsigned mask;

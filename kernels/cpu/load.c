@@ -9,6 +9,36 @@ DEFINE_LOAD(load_u8, CPU_U8)
 DEFINE_LOAD(load_u16, CPU_U16)
 DEFINE_LOAD(load_f16, CPU_F16)
 DEFINE_LOAD(load_f32, CPU_F32)
+DEFINE_LOAD(load_s8, CPU_S8)
+DEFINE_LOAD(load_u16_be, CPU_U16_BE)
+
+/* Three samples on, the place in a word repeats. */
+CPU_INLINE void add_packed(float *restrict out, const uint32_t *words, int place, float weight,
+                           int n, int pixel_stride) {
+  int starts[3], shifts[3];
+  for (int k = 0; k < 3; k++) {
+    starts[k] = (place + k * pixel_stride) / 3;
+    shifts[k] = (place + k * pixel_stride) % 3 * 10;
+  }
+#define ADD(group, k)                                                                              \
+  (out[3 * (group) + (k)] =                                                                        \
+       madd(weight, (float)(int)(words[(group)*pixel_stride + starts[k]] >> shifts[k] & 1023),     \
+            out[3 * (group) + (k)]))
+  for (ptrdiff_t group = 0; group < n / 3; group++)
+    for (int k = 0; k < 3; k++)
+      ADD(group, k);
+  for (int k = 0; k < n % 3; k++)
+    ADD((ptrdiff_t)n / 3, k);
+}
+
+static void load_u10_packed(float *out, const CpuRows *rows, const float *weights, int n) {
+  for (int i = 0; i < n; i++)
+    out[i] = 0;
+  for (int k = 0; k < rows->count; k++)
+    CPU_SPECIALISE(rows->layout.pixel_stride, add_packed, out,
+                   (const uint32_t *)(rows->first + k * rows->stride), rows->layout.shift,
+                   weights[k], n);
+}
 
 CPU_INLINE void extract_bytes(uint8_t *restrict out, const uint8_t *restrict in, int n,
                               int pixel_stride) {
@@ -35,6 +65,9 @@ CPU_INIT(load) {
   kernels->load[CPU_U16] = load_u16;
   kernels->load[CPU_F16] = load_f16;
   kernels->load[CPU_F32] = load_f32;
+  kernels->load[CPU_S8] = load_s8;
+  kernels->load[CPU_U16_BE] = load_u16_be;
+  kernels->load[CPU_U10_PACKED] = load_u10_packed;
   kernels->extract[CPU_U8] = extract_u8;
   kernels->extract[CPU_U16] = extract_u16;
 }

@@ -9,7 +9,7 @@ typedef union {
 } FloatBits;
 
 CPU_INLINE int sample_size(CpuSample sample) {
-  return sample == CPU_U8 ? 1 : sample == CPU_F32 ? 4 : 2;
+  return sample == CPU_U8 || sample == CPU_S8 ? 1 : sample == CPU_F32 ? 4 : 2;
 }
 
 CPU_INLINE float half_to_float(uint16_t half) {
@@ -52,6 +52,12 @@ CPU_INLINE float get_sample(const uint8_t *row, ptrdiff_t element, CpuSample sam
     return (float)(int)(((const uint16_t *)row)[element] >> layout.shift & layout.mask);
   case CPU_F16:
     return half_to_float(((const uint16_t *)row)[element]);
+  case CPU_S8:
+    return (int8_t)row[element];
+  case CPU_U16_BE: {
+    const unsigned word = ((const uint16_t *)row)[element];
+    return (float)(int)((uint16_t)(word >> 8 | word << 8) >> layout.shift & layout.mask);
+  }
   default:
     return ((const float *)row)[element];
   }
@@ -69,6 +75,10 @@ CPU_INLINE void put_sample(uint8_t *row, ptrdiff_t element, CpuSample sample, Cp
     break;
   case CPU_F16:
     ((uint16_t *)row)[element] = float_to_half(value);
+    break;
+  case CPU_S8:
+    value = value > -128 ? value : -128;
+    row[element] = (uint8_t)(FloatBits){(value < 127 ? value : 127) + ROUNDER}.bits;
     break;
   default:
     ((float *)row)[element] = value;

@@ -72,10 +72,12 @@ DEFINE_STORE(store_u8, CPU_U8)
 DEFINE_STORE(store_u16, CPU_U16)
 DEFINE_STORE(store_f16, CPU_F16)
 DEFINE_STORE(store_f32, CPU_F32)
+DEFINE_STORE(store_s8, CPU_S8)
 
 CPU_INIT(store) {
   kernels->store[CPU_U8] = store_u8;
   kernels->store[CPU_U16] = store_u16;
   kernels->store[CPU_F16] = store_f16;
   kernels->store[CPU_F32] = store_f32;
+  kernels->store[CPU_S8] = store_s8;
 }

@@ -1,13 +1,13 @@
 // How samples lie in memory.
 
-enum Sample { U8, U16, F16, F32 };
+enum Sample { U8, U16, F16, F32, S8, U16_BE, U10_PACKED };
 
 // Each component is plane * 256 + offset * 16 + pixel_stride, in samples.
 template <int SampleType, int Bits, int Shift, int... Components>
 struct Packing {
   static constexpr int sample = SampleType, bits = Bits, shift = Shift;
   static constexpr int count = sizeof...(Components);
-  static constexpr int size = sample == U8 ? 1 : sample == F32 ? 4 : 2;
+  static constexpr int size = sample == U8 || sample == S8 ? 1 : sample == F32 ? 4 : 2;
 
   static constexpr int component(int index) {
     int found = 0, i = 0;
@@ -111,7 +111,9 @@ struct Run {
   template <class P, unsigned Fill>
   INLINE unsigned get(int byte) const {
     const unsigned word = words[byte / word_bytes], at = byte % word_bytes;
-    if constexpr (P::bits && P::bits < 8 * P::size)
+    if constexpr (P::sample == U16_BE)
+      return (__byte_perm(word, 0, 0x4401 + at * 0x11) >> P::shift & ((1u << P::bits) - 1)) | Fill;
+    else if constexpr (P::bits && P::bits < 8 * P::size)
       return (word >> (8 * at + P::shift) & ((1u << P::bits) - 1)) | Fill;
     else if constexpr (P::size == word_bytes)
       return word | Fill;

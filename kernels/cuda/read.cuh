@@ -47,6 +47,33 @@ struct Read {
     }
   }
 
+  // Three elements to a word. The words are shifted so that the patch starts with one.
+  template <unsigned Fill, int W, int H, class At>
+  static INLINE void read_packed(const ImageParams &image, At at,
+                                 Patch<W, H, channels, unsigned> &out) {
+    constexpr int pixel = P::component(0) & 15, lead = P::component(0) >> 4 & 15, bias = 1 << 20;
+    constexpr int spread = (P::component(channels - 1) >> 4 & 15) - lead;
+    constexpr int count = ((W - 1) * pixel + spread) / 3 + 1;
+    const PlaneParams &plane = image.planes[0];
+    const unsigned element = (image.left + at.x) * pixel + lead + 3 * bias;
+    const unsigned first = element / 3 - bias, skipped = 10 * (element % 3);
+    const unsigned last = ((image.left + image.width) * pixel - 1) / 3u;
+    EACH (j, H) {
+      const unsigned y = min((unsigned)(at.y + j), (unsigned)image.height - 1);
+      const char *row = row_address(slot_address(plane, at.slot), y, plane.stride);
+      Run<4, count + 1> run;
+      EACH (k, count + 1)
+        run.load(k, row + 4 * min(first + k, last));
+      EACH (k, count)
+        run.words[k] = __funnelshift_r(run.words[k] << 2, run.words[k + 1], skipped + 2);
+      EACH (i, W)
+        EACH (c, channels) {
+          const int place = i * pixel + (P::component(c) >> 4 & 15) - lead;
+          out.v[j][i][c] = (run.words[place / 3] >> 10 * (place % 3) & 1023) | Fill;
+        }
+    }
+  }
+
   // With Pairs, the first half of the pixels in each word holds two codes each, in 16 bits apiece.
   static constexpr int pair_distance =
       P::bits == 8 && Aligned && LeftModulus >= 4 && P::pixel_bytes(P::plane(0)) <= 2
@@ -56,7 +83,9 @@ struct Read {
   template <int W, int H, unsigned Fill = 0, bool Pairs = false, class At>
   static INLINE Patch<W, H, channels, unsigned> codes(Context &context, At at) {
     Patch<W, H, channels, unsigned> out;
-    repeat<4>([&](auto plane) {
+    if constexpr (P::sample == U10_PACKED)
+      read_packed<Fill>(context.params<ImageParams, Offset>(), at, out);
+    repeat<P::sample == U10_PACKED ? 0 : 4>([&](auto plane) {
       if constexpr (P::pixel_bytes(decltype(plane)::value) > 0)
         read_plane<decltype(plane)::value, Fill, Pairs>(context.params<ImageParams, Offset>(), at,
                                                         out);
@@ -73,6 +102,7 @@ struct Read {
         EACH (c, channels) {
           const unsigned word = stored.v[j][i][c];
           out.v[j][i][c] = has_codes          ? __uint_as_float(word) - ROUNDER
+                           : P::sample == S8  ? (float)(signed char)word
                            : P::sample == F16 ? half_to_float(word)
                                               : __uint_as_float(word);
         }
@@ -83,7 +113,8 @@ struct Read {
   static INLINE void want(Context &context, Rect r) {
 #ifdef __CUDA_ARCH__
     constexpr int line = 128, most_bytes = 4 * line, most_rows = 128;
-    if (threadIdx.x / 32 != (P::plane(0) ? BLOCK_WARPS : BLOCK_WARPS / 2) - 1)
+    if (P::sample == U10_PACKED ||
+        threadIdx.x / 32 != (P::plane(0) ? BLOCK_WARPS : BLOCK_WARPS / 2) - 1)
       return;
     const ImageParams &image = context.params<ImageParams, Offset>();
     const int left = max(r.x0, 0), width = min(r.x1, image.width) - left;

@@ -23,7 +23,9 @@ struct Output {
       EACH (j, H)
         EACH (i, W)
           EACH (c, In::channels) {
-            const float value = values.v[j][i][c];
+            float value = values.v[j][i][c];
+            if (P::sample == S8)
+              value = fminf(fmaxf(value, -128.0f), 127.0f) + ROUNDER;
             out.v[j][i][c] = P::sample == F16 ? float_to_half(value)
                                               : __float_as_uint(P::bits ? value + ROUNDER : value);
           }
@@ -75,6 +77,8 @@ struct Output {
             unsigned &code = codes.v[j][i][c];
             if (P::sample == F16)
               code = __float_as_uint(half_to_float(code));
+            else if (P::sample == S8)
+              code = __float_as_uint(__uint_as_float(code) - ROUNDER);
             else if (P::bits && !gives_codes<In>)
               code -= ROUNDER_BITS;
           }

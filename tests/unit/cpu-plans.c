@@ -7,7 +7,7 @@
 typedef struct {
   FusionOp *chain;
   FusionPlanner planner;
-  FusionOutput *written[2];
+  FusionOutput *written[FUSION_MAX_PARTS];
   CpuKernels kernels;
 } Planned;
 

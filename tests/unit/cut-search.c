@@ -34,7 +34,7 @@ static Outcome search(int resizes, Market market) {
     g_string_append(line, i % 2 ? " ! resize w=64 h=64" : " ! resize w=50 h=50");
   g_autoptr(FusionOp) chain = chain_parse(line->str);
   FusionPlanner planner = {0};
-  FusionOutput *written[2];
+  FusionOutput *written[FUSION_MAX_PARTS];
   FusionCuts cuts = {0};
   fusion_planner_begin(&planner, chain);
   fusion_planner_add_picture(&planner.ops[planner.n_ops - 1], written);

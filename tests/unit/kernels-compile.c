@@ -18,7 +18,7 @@ static GPtrArray *generate_after(FusionSchedule *schedule, const char *line,
                                  gboolean whole_source) {
   g_autoptr(FusionOp) chain = chain_parse(line);
   FusionPlanner planner = {.use_hints = TRUE};
-  FusionOutput *written[2];
+  FusionOutput *written[FUSION_MAX_PARTS];
   fusion_planner_begin(&planner, chain);
   for (int i = fusion_planner_add_picture(&planner.ops[planner.n_ops - 1], written); i > 0; i--)
     written[i - 1]->write = TRUE;
@@ -179,7 +179,7 @@ static void test_bands_keep_to_the_bounds(void) {
       {"NV12 w=200 h=90 ! resize w=64 h=32 method=3 aa=0 ! convert float32_nchw_rgb", FALSE},
       {"GRAY8 w=200 h=90 ! resize w=64 h=32 ! filter edge-laplace", FALSE},
       {"GRAY8 w=200 h=90 ! filter gaussian sigma=2", TRUE},
-      {"P010_10LE w=200 h=90 ! filter gaussian sigma=2", FALSE},
+      {"GRAY16_LE w=200 h=90 ! filter gaussian sigma=2", FALSE},
       {"float32_nchw_gray w=200 h=90 ! filter gaussian sigma=2", FALSE},
   };
   g_setenv("GST_FUSED_BANDS", "all", TRUE);

@@ -1,6 +1,7 @@
 /* Sources agree on the format and size of a slot. The first to negotiate decides them, within what
  * downstream takes, and the others are then offered those first. */
 #include "caps/peer.h"
+#include "caps/templates.h"
 #include "elements/batch/batch.h"
 
 static const char *const format_fields[] = {"format", "types", "layout", "channels", NULL};
@@ -192,9 +193,9 @@ void batch_query_caps(GstFusedBatch *self, GstFusedBatchPad *pad, GstQuery *quer
   GST_OBJECT_LOCK(self);
   const gboolean is_strict = pad->is_strict;
   GST_OBJECT_UNLOCK(self);
-  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(GST_PAD(pad));
-  g_autoptr(GstCaps) answer =
-      fused_caps_narrow(make_offer(self, is_strict, fused_caps_asked_slots(filter)), template);
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->parent.srcpad);
+  g_autoptr(GstCaps) answer = fused_caps_add_read_only(
+      fused_caps_narrow(make_offer(self, is_strict, fused_caps_asked_slots(filter)), template));
   if (filter) /* in our order, since a source takes the first that it can */
     answer = fused_caps_narrow(answer, filter);
   GST_LOG_OBJECT(pad, "can have %" GST_PTR_FORMAT, answer);

@@ -12,6 +12,7 @@
  *   videotestsrc num-buffers=10 pattern=ball ! fusedcropresize width=64 height=64 ! b.
  * ]|
  */
+#include "caps/templates.h"
 #include "elements/batch/batch.h"
 #include "elements/batch/upstream.h"
 #include "elements/elements.h"
@@ -186,7 +187,7 @@ static void add_properties(GstFusedBatchClass *klass) {
 
 static void gst_fused_batch_class_init(GstFusedBatchClass *klass) {
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-  GstCaps *caps = GST_PAD_TEMPLATE_CAPS(gst_element_class_get_pad_template(element_class, "src"));
+  g_autoptr(GstCaps) caps = fused_caps_new_template(GST_PAD_SINK);
   gst_element_class_set_static_metadata(
       element_class, "Fused batcher", "Muxer/Video",
       "Stacks the frames of many sources into one batch, in one kernel with their fused chains",

@@ -134,7 +134,4 @@ static void gst_fused_batch_pad_init(GstFusedBatchPad *pad) {
   gst_pad_set_event_function(GST_PAD(pad), sink_event);
   gst_pad_set_query_function(GST_PAD(pad), sink_query);
   gst_pad_set_activatemode_function(GST_PAD(pad), activate_mode);
-  /* The caps event says what is wrong with them. */
-  GST_PAD_SET_ACCEPT_TEMPLATE(pad);
-  GST_PAD_SET_ACCEPT_INTERSECT(pad);
 }

@@ -1,6 +1,7 @@
 /* A sink pad of fusedbatch: from one source's events and buffers to frames for the collector.
  * Nothing of a source's stream goes downstream as it is. */
 #include "base/proposal.h"
+#include "caps/templates.h"
 #include "elements/batch/batch.h"
 #include "elements/batch/upstream.h"
 #include "meta/geometry.h"
@@ -310,6 +311,9 @@ gboolean batch_pad_answer(GstFusedBatch *self, GstFusedBatchPad *pad, GstQuery *
   switch (GST_QUERY_TYPE(query)) {
   case GST_QUERY_CAPS:
     batch_query_caps(self, pad, query);
+    return TRUE;
+  case GST_QUERY_ACCEPT_CAPS:
+    fused_pad_answer_accept_caps(GST_PAD(pad), query);
     return TRUE;
   case GST_QUERY_ALLOCATION:
     return fused_element_propose_allocation(

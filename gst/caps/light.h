@@ -1,0 +1,25 @@
+/* What caps say about light: transfer, gamut and peak, and the tone mapping between two of them. */
+#pragma once
+
+#include "caps/caps.h"
+
+typedef enum {
+  FUSED_TONE_MAP_AUTO,
+  FUSED_TONE_MAP_NONE,
+  FUSED_TONE_MAP_BT2390,
+  FUSED_TONE_MAP_CLIP,
+} FusedToneMap;
+
+FusedLight fused_light_parse(const GstStructure *structure);
+
+/* Whether `mode` converts `in` whatever the output's caps say. */
+gboolean fused_light_is_forced(FusedToneMap mode, const FusedCaps *in);
+/* Whether `in` is converted on its way to an output that names `out`. */
+gboolean fused_light_is_converted(FusedToneMap mode, const FusedCaps *in, const FusedLight *out);
+/* Whether `out` then names a transfer or a gamut that the pixels do not have. */
+gboolean fused_light_is_untrue(FusedToneMap mode, const FusedCaps *in, const FusedLight *out);
+FusionToneMap fused_light_tone_map(FusedToneMap mode, const FusedLight *in, const FusedLight *out);
+
+/* Makes `in` say what it is once converted. */
+void fused_caps_relabel_as_sdr(FusedCaps *in);
+void fused_structure_remove_light_levels(GstStructure *structure);
