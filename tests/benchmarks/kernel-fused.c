@@ -2,9 +2,11 @@
 #include "fusion/fusion.h"
 #include "tests/benchmarks/replay.h"
 
-#define MAX_STEPS 4
+#define MAX_STEPS 5
 /* A crop and where it lands, as the job's "windows" lists them. */
 #define WINDOW_NUMBERS 8
+/* The first two rows of a matrix, as the job's "maps" lists them. */
+#define MAP_NUMBERS 6
 
 /* One launch: the whole chain, or with fuse=0 one step of it. */
 typedef struct {
@@ -25,6 +27,30 @@ typedef struct {
   int n_stages;
   Stage stages[MAX_STEPS];
 } Chain;
+
+/* A "lens" is fx, fy, cx, cy and its coefficients, and keeps the input's size. */
+static FusionOp *new_warp(Job *job, const FusionPicture *input, GError **error) {
+  g_autoptr(GArray) numbers = job_numbers(job, "maps");
+  g_autoptr(GArray) lens = job_numbers(job, "lens");
+  const int count = (int)numbers->len / MAP_NUMBERS;
+  g_autofree FusionWarpMap *maps = g_new(FusionWarpMap, count);
+  for (int i = 0; i < count; i++) {
+    const double *n = &g_array_index(numbers, double, (gsize)i *MAP_NUMBERS);
+    maps[i] = (FusionWarpMap){TRUE, 0, {{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, {0, 0, 1}}};
+  }
+  FusionWarp warp = {.width = lens->len ? input->width : job_int(job, "out-width"),
+                     .height = lens->len ? input->height : job_int(job, "out-height"),
+                     .n_maps = count,
+                     .maps = maps,
+                     .method = FUSION_BILINEAR,
+                     .border_color = 0xff000000};
+  if (lens->len) {
+    const double *n = &g_array_index(lens, double, 0);
+    warp.lens = (FusionLens){FUSION_PINHOLE, n[0], n[1], n[2], n[3]};
+    memcpy(warp.lens.distortion, n + 4, (lens->len - 4) * sizeof *n);
+  }
+  return fusion_op_new_warp(input, &warp, error);
+}
 
 static FusionOp *new_resize(Job *job, const FusionPicture *input, GError **error) {
   g_autoptr(GArray) numbers = job_numbers(job, "windows");
@@ -92,10 +118,8 @@ static const struct {
   const char *key;
   FusionOp *(*create)(Job *job, const FusionPicture *input, GError **error);
 } step_kinds[MAX_STEPS] = {
-    {"windows", new_resize},
-    {"target", new_convert},
-    {"filter", new_filter},
-    {"measure", new_measure},
+    {"maps", new_warp},     {"windows", new_resize},  {"target", new_convert},
+    {"filter", new_filter}, {"measure", new_measure},
 };
 
 static void add_stage(Chain *chain, Job *job, FusionOp *step) {

@@ -24,11 +24,12 @@ from workloads import (
     RESIZE_NEIGHBOURS,
     UNALIGNED,
     VARIANTS,
+    WARPS,
     aliased,
 )
 
 MAIN_NAMES = [workload.name for workload in MAIN]
-ALL_NAMES = list(dict.fromkeys(w.name for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ())]))
+ALL_NAMES = list(dict.fromkeys(w.name for w in [*MAIN, *NEIGHBOURS, *WARPS, *sum(GROWTH, ())]))
 RESIZES = ["convert", "thumbnail-aliased", "thumbnail", "detect-aliased", "detect"]
 DEFAULTS = "backend=cuda"
 UNWAITED = "backend=cuda wait=never"
@@ -249,7 +250,9 @@ def time_on_cpu(session, workload, threads):
     if workload.stock_can:
         plain = workload.in_eight_bits()
         time_chain("stock", plain, plain.stock_chain(f"videoconvertscale n-threads={threads}"))
-    if workload.name in RESIZES:
+    if workload.aligned:
+        time_peer("OpenCV", partial(peers.opencv_faces, workload, threads=threads))
+    if workload.name in RESIZES or workload.lens:
         time_peer("OpenCV", partial(peers.opencv, workload, threads=threads))
     if workload.name in ("convert", "thumbnail-aliased") and threads == 1:
         time_peer("libyuv", partial(peers.libyuv, workload))
@@ -257,7 +260,7 @@ def time_on_cpu(session, workload, threads):
 
 def cpu(session):
     """appsrc ! ... ! fakesink on the CPU, with one thread and with two"""
-    for workload in session.chosen(*MAIN_NAMES, *(w.name for w in NEIGHBOURS)):
+    for workload in session.chosen(*MAIN_NAMES, *(w.name for w in (*NEIGHBOURS, *WARPS))):
         for threads in (1, 2) if workload.name in RESIZES else (1,):
             time_on_cpu(session, workload, threads)
 

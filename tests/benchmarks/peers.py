@@ -6,7 +6,7 @@ import importlib
 
 import numpy as np
 from worker import Absent
-from workloads import IMAGENET
+from workloads import DISTORTION, IMAGENET
 
 
 def need(module):
@@ -24,6 +24,16 @@ def planes(workload, frame):
     return luma[y : y + h, x : x + w], chroma[y // 2 : (y + h) // 2, x // 2 : (x + w) // 2]
 
 
+def undistortion_maps(workload):
+    """Made once and in fixed point, which is OpenCV's fastest way."""
+    cv2 = need("cv2")
+    fx, fy, cx, cy = workload.camera
+    camera = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+    return cv2.initUndistortRectifyMap(
+        camera, np.array(DISTORTION), None, camera, workload.size, cv2.CV_16SC2
+    )
+
+
 def opencv(workload, ring, threads):
     """It has only BT.601 for NV12, which costs the same. Buffers and borders are made once."""
     cv2 = need("cv2")
@@ -35,16 +45,48 @@ def opencv(workload, ring, threads):
     full = cv2.cvtColorTwoPlane(*planes(workload, ring[0]), code)
     small = cv2.resize(full, (width, rows))
     tensor = np.zeros((3, height, width), np.float32)
+    maps, straight = undistortion_maps(workload) if workload.lens else None, np.zeros_like(full)
 
     def run(number):
         cv2.cvtColorTwoPlane(*planes(workload, ring[number % len(ring)]), code, dst=full)
         if not workload.resized:
             return full
-        cv2.resize(full, (width, rows), dst=small, interpolation=method)
+        source = cv2.remap(full, *maps, cv2.INTER_LINEAR, dst=straight) if maps else full
+        cv2.resize(source, (width, rows), dst=small, interpolation=method)
         if workload.target == "RGBA":
             return small
         for plane, channel in zip(tensor, cv2.split(small), strict=True):
             np.multiply(channel, np.float32(1 / 255), out=plane[top : top + rows])
+        return tensor
+
+    return run
+
+
+def opencv_faces(workload, ring, threads):
+    """Converts the frame once, warps each face, and normalises all of them together."""
+    cv2 = need("cv2")
+    cv2.setNumThreads(threads)
+    (width, height), count = workload.resized, workload.slots
+    maps = np.reshape(workload.face_maps, (count, 2, 3))
+    full = np.zeros((workload.size[1], workload.size[0], 3), np.uint8)
+    faces = np.zeros((count, height, width, 3), np.uint8)
+    tensor = np.zeros((count, 3, height, width), np.float32)
+    mean, std = (np.float32(values) for values in IMAGENET.values())
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+    def run(number):
+        luma, chroma = np.split(ring[number % len(ring)], [len(full)])
+        cv2.cvtColorTwoPlane(luma, chroma.reshape(len(chroma), -1, 2), cv2.COLOR_YUV2RGB_NV12, full)
+        for face, rows in zip(faces, maps, strict=True):
+            cv2.warpAffine(full, rows, (width, height), face, flags)
+        for c, channel in enumerate(cv2.split(faces.reshape(-1, width, 3))):
+            np.multiply(
+                channel.reshape(count, height, width),
+                1 / (255 * std[c]),
+                out=tensor[:, c],
+                dtype=np.float32,
+            )
+            tensor[:, c] -= mean[c] / std[c]
         return tensor
 
     return run

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 
 from chains import known_chains
-from workloads import DETECT, GROWTH, RATIOS, RESIZE_NEIGHBOURS, THUMBNAIL
+from workloads import DETECT, GROWTH, RATIOS, RESIZE_NEIGHBOURS, THUMBNAIL, WARPS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,6 +109,8 @@ TARGETS = [
     at_most("kernel/crops-aliased/fused", 4.5),
     at_most("kernel/crops/fused", 6.5),
     near_floor("crops-x10", 1.6),
+    near_floor("faces", 2),
+    near_floor("detect-lens", 2.5),
     at_most("pipeline/crops-aliased/wait=never", 16),
     at_most("pipeline/crops/wait=never", 16),
     at_most("kernel/measure/fused", 8),
@@ -137,6 +139,7 @@ TARGETS = [
     faster("cpu/thumbnail x1/fused", 1, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/detect-aliased x1/fused", 3, "cpu/detect-aliased x1/OpenCV"),
     faster("cpu/detect x1/fused", 5, "cpu/detect x1/OpenCV"),
+    *(faster(f"cpu/{w.name} x1/fused", 2, f"cpu/{w.name} x1/OpenCV") for w in WARPS),
     *(
         faster(f"cpu/{name} x2/fused", 1.7, f"cpu/{name} x1/fused")
         for name in ("convert", "thumbnail", "detect")

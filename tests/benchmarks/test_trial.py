@@ -53,6 +53,13 @@ def test_times_kernels_of_many_cameras():
     assert all("check" in row for row in rows[::2]), rows
 
 
+def test_times_warps(backend):
+    part, peer = ("cpu", "OpenCV") if backend == "cpu" else ("kernel", "floor")
+    rows = run_trial(backend, part, "-w", "faces,detect-lens")
+    assert [row["contender"] for row in rows] == ["fused", peer] * 2
+    assert all("check" in row for row in rows[::2]), rows
+
+
 def test_times_the_python_package(backend):
     importorskip("gstfused")
     rows = run_trial(backend, "python")

@@ -1,9 +1,11 @@
 """What is timed, and how each contender is told to do it."""
 
 import dataclasses
+import math
 from dataclasses import replace
 
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+DISTORTION = (-0.3, 0.1, 0.001, -0.001, -0.02)
 CUDA = "(memory:CUDAMemory)"
 
 
@@ -13,13 +15,15 @@ def listed(numbers):
 
 @dataclasses.dataclass(frozen=True)
 class Workload:
-    """Noise in BT.709, limited range, through an optional resize, convert, filter and measure."""
+    """Noise in BT.709, limited range, through any of warp, resize, convert, filter and measure."""
 
     name: str
     size: tuple
     format: str = "NV12"
     crop: tuple = None  # x, y, width, height
     boxes: tuple = ()
+    aligned: bool = False  # the boxes are tilted faces, and a warp takes the resize's place
+    lens: bool = False  # undistorted first
     resized: tuple = None
     letterbox: bool = False
     method: str = "bilinear"  # or "lanczos"
@@ -75,6 +79,28 @@ class Workload:
         return 0, (height - rows) // 2, width, rows
 
     @property
+    def camera(self):
+        """fx, fy, cx and cy."""
+        width, height = self.size
+        return 0.7 * width, 0.7 * width, 0.51 * width, 0.49 * height
+
+    @property
+    def face_maps(self):
+        """For each box, the two rows of a similarity from its slot to the frame, as OpenCV counts
+        pixels. The tilts are from -0.6 to 0.6 radians."""
+        maps, middle = [], (self.resized[0] - 1) / 2
+        for number, (x, y, side, _) in enumerate(self.boxes):
+            tilt, scale = (number * 7 % 25 - 12) / 20, side / self.resized[0]
+            c, s = scale * math.cos(tilt), scale * math.sin(tilt)
+            x, y = x + side / 2 - (c - s) * middle, y + side / 2 - (c + s) * middle
+            maps.append((c, -s, x, s, c, y))
+        return maps
+
+    @property
+    def resizes(self):
+        return bool(self.resized) and not self.aligned
+
+    @property
     def one_camera(self):
         return replace(self, name=self.name.removesuffix("-x32"), cameras=1)
 
@@ -119,9 +145,39 @@ class Workload:
             words.append(f"method={self.method}")
         return " ".join([*words, f"antialias={str(self.antialias).lower()}"])
 
+    def face_quads(self):
+        last = self.resized[0] - 0.5
+        for a, b, x, c, d, y in self.face_maps:
+            corners = (-0.5, -0.5), (last, -0.5), (last, last), (-0.5, last)
+            yield [
+                n for u, v in corners for n in (a * u + b * v + x + 0.5, c * u + d * v + y + 0.5)
+            ]
+
+    def warp_element(self):
+        if self.lens:
+            camera, distortion = listed(self.camera), listed(DISTORTION)
+            return f"fusedwarp camera-matrix=<{camera}> distortion=<{distortion}>"
+        quads = ",".join(f"<{listed(quad)}>" for quad in self.face_quads())
+        return "fusedwarp width={} height={} quads=<{}>".format(*self.resized, quads)
+
+    def warp_settings(self):
+        """As the core takes them: from the output, with pixel i covering i to i + 1."""
+        if self.lens:
+            fx, fy, cx, cy = self.camera
+            cx, cy = cx + 0.5, cy + 0.5
+            rows = 1 / fx, 0, -cx / fx, 0, 1 / fy, -cy / fy
+            return {"maps": listed(rows), "lens": listed((fx, fy, cx, cy, *DISTORTION))}
+        rows = [
+            (a, b, x + (1 - a - b) / 2, c, d, y + (1 - c - d) / 2)
+            for a, b, x, c, d, y in (self.face_maps if self.aligned else [])
+        ]
+        return {"maps": listed(sum(rows, ())) or None}
+
     def fused_chain(self, memory="", settings=""):
         """Our elements, each with `settings`."""
-        steps = [f"{self.resize_element()} {settings}"] if self.resized else []
+        steps = [f"{self.warp_element()} {settings}"] if self.aligned or self.lens else []
+        if self.resizes:
+            steps.append(f"{self.resize_element()} {settings}")
         if self.target:
             norms = IMAGENET.items() if self.normalize else ()
             words = [f"{name}=<{listed(values)}>" for name, values in norms]
@@ -142,7 +198,7 @@ class Workload:
     def stock_can(self):
         """Whether stock elements, NPP and libyuv have an 8-bit, aliased equal of this."""
         aliased = not (self.resized and self.antialias)
-        return aliased and not (self.boxes or self.filter or self.measure)
+        return aliased and not (self.boxes or self.lens or self.filter or self.measure)
 
     def in_eight_bits(self):
         return replace(self, target="RGBP") if self.target == "tensor" else self
@@ -163,7 +219,8 @@ class Workload:
             "height": self.size[1],
             "out-width": self.output_size[0],
             "out-height": self.output_size[1],
-            "windows": listed(windows) if self.resized else None,
+            **self.warp_settings(),
+            "windows": listed(windows) if self.resizes else None,
             "moving": bool(self.boxes),
             "method": self.method,
             "antialias": self.antialias,
@@ -181,6 +238,11 @@ def boxes(count):
     return tuple(
         (37 * k % 1700, 53 * k % 700, 60 + 3 * (k % 50), 120 + 5 * (k % 50)) for k in range(count)
     )
+
+
+def faces(count):
+    """From 60 to 256 pixels a side, inside 1080p."""
+    return tuple((37 * k % 1600 + 30, 53 * k % 760 + 30, *[60 + 4 * k] * 2) for k in range(count))
 
 
 def aliased(workload):
@@ -233,6 +295,10 @@ NEIGHBOURS = [
     replace(DETECT, name="detect-416", resized=(416, 416)),
     *VARIANTS,
 ]
+WARPS = [
+    replace(CROPS, name="faces", boxes=faces(50), aligned=True, resized=(112, 112)),
+    replace(DETECT, name="detect-lens", lens=True),
+]
 BATCHES = [
     replace(workload, name=workload.name + "-x32", cameras=32)
     for workload in (DETECT, *VARIANTS, THUMBNAIL, DETECT_MEASURE)
@@ -266,5 +332,13 @@ RATIOS = [
 ]
 ALL = {
     w.name: w
-    for w in [*MAIN, *NEIGHBOURS, *sum(GROWTH, ()), UNALIGNED, *BATCHES, *with_aliased(HOST)]
+    for w in [
+        *MAIN,
+        *NEIGHBOURS,
+        *WARPS,
+        *sum(GROWTH, ()),
+        UNALIGNED,
+        *BATCHES,
+        *with_aliased(HOST),
+    ]
 }
