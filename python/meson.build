@@ -27,6 +27,7 @@ native_sources = files(
   'native/pipeline-api.c',
   'native/pipeline.c',
   'native/record-api.c',
+  'native/regions.c',
   'native/source.c',
   'native/tensor-api.c',
   'native/tensor.c',

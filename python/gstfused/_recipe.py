@@ -3,13 +3,9 @@
 import math
 from dataclasses import dataclass, field
 
-from ._configuration import LONGEST_SIDE
 from ._native import Error
 
 Size = tuple[int, int]  # width and height
-
-# Room on each side of a centre crop. It is never stored, but counts towards a buffer's 2 GiB.
-MARGIN = 512
 
 
 @dataclass
@@ -17,6 +13,8 @@ class Recipe:
     """The steps are in this order."""
 
     size: Size | int | None = None  # stretched to that, or with that as its shorter side
+    longest: int | None = None  # a cap on the side that follows from the shorter
+    multiple: int = 1  # that such sides are then shrunk to
     method: str = "bilinear"
     crop: Size | None = None
     rounds_crop_down: bool = False  # where half the excess is no whole number; else to even
@@ -31,16 +29,16 @@ def _center(size: Size) -> str:
     return f"fusedcropresize fit=center width={size[0]} height={size[1]}"
 
 
-def _crop(recipe: Recipe, crop: Size) -> list[str]:
-    if not recipe.rounds_crop_down:
-        return [_center(crop)]
-    # fit=center rounds a trim to even, but padding down. So pad, and cut the padding off again.
-    near = min(MARGIN, max(LONGEST_SIDE - max(crop) - 1, 0) // 2)
-    canvas = (crop[0] + 2 * near + 1, crop[1] + 2 * near + 1)
-    return [
-        _center(canvas),
-        f"fusedcropresize left={near} top={near} right={near + 1} bottom={near + 1}",
-    ]
+def _resize(recipe: Recipe) -> str:
+    if isinstance(recipe.size, tuple):
+        words = [f"width={recipe.size[0]} height={recipe.size[1]}"]
+    else:
+        words = [f"short-side={recipe.size}"]
+    if recipe.longest:
+        words.append(f"long-side={recipe.longest}")
+    if recipe.multiple > 1:
+        words.append(f"size-multiple={recipe.multiple} size-rounding=shrink")
+    return " ".join(["fusedcropresize", *words, f"method={recipe.method}"])
 
 
 def _convert(recipe: Recipe) -> str:
@@ -56,7 +54,7 @@ def _convert(recipe: Recipe) -> str:
 
 
 def _pad(recipe: Recipe, room: Size) -> str:
-    size = recipe.crop or recipe.size or 1
+    size = recipe.crop or (None if recipe.longest else recipe.size) or 1
     width, height = (size, size) if isinstance(size, int) else size
     if width > room[0] or height > room[1]:
         raise Error(f"its picture of {width}x{height} cannot be padded to {room[0]}x{room[1]}")
@@ -64,14 +62,9 @@ def _pad(recipe: Recipe, room: Size) -> str:
 
 
 def launch_text(recipe: Recipe) -> str:
-    steps = []
-    if isinstance(recipe.size, int):
-        steps.append(f"fusedcropresize short-side={recipe.size} method={recipe.method}")
-    elif recipe.size:
-        width, height = recipe.size
-        steps.append(f"fusedcropresize width={width} height={height} method={recipe.method}")
+    steps = [_resize(recipe)] if recipe.size else []
     if recipe.crop and recipe.crop != recipe.size:
-        steps += _crop(recipe, recipe.crop)
+        steps.append(_center(recipe.crop) + " align=center-floor" * recipe.rounds_crop_down)
     steps.append(_convert(recipe))
     if recipe.pad_to:
         steps.append(_pad(recipe, recipe.pad_to))

@@ -4,20 +4,21 @@ import itertools
 import threading
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _device, _native
-from ._batch import Batch, Buffer, Slot, as_coordinates
+from ._batch import Batch, Buffer, Slot
 from ._device import log
 from ._frame import Frame, native_frame
 from ._native import Error
+from ._regions import Regions, as_regions
 
 # A chain's buffers have a fixed number of slots, so there is a chain for each power of two.
 LEAST_SLOTS = 4
 MOST_SLOTS = 1024
 # How the plugin refuses a buffer, which may be any that the chain's elements agree on.
 TOO_LARGE = "limit of 2 GiB"
-WHOLE_FRAME = np.array([[0.0, 0.0, 16384.0, 16384.0]])
+WHOLE_FRAME = Regions(np.array([[0.0, 0.0, 16384.0, 16384.0]]), None)
 
 
 class Transform:
@@ -35,29 +36,36 @@ class Transform:
     def device(self) -> str:
         return _device.name_of(self._device)
 
-    def __call__(self, frame: Frame | ArrayLike, boxes: ArrayLike | None = None) -> Batch:
-        """`frame` is a slot's, or an array of height x width x 3 uint8 in RGB. With N x 4 `boxes`
-        in it, the batch has a slot for each, in their order."""
+    def __call__(
+        self,
+        frame: Frame | ArrayLike,
+        boxes: ArrayLike | None = None,
+        quads: ArrayLike | None = None,
+        landmarks: ArrayLike | None = None,
+    ) -> Batch:
+        """`frame` is a slot's, or an array of height x width x 3 uint8 in RGB. With N x 4 `boxes`,
+        N x 4 x 2 `quads` or N x K x 2 `landmarks` in it, the batch has a slot for each, in their
+        order."""
         _device.claim_process()
+        regions = as_regions(boxes, quads, landmarks)
         source = native_frame(frame)
         with self._lock:
-            if boxes is not None:
-                return self._cut(source, _as_boxes(boxes))
+            if regions is not None:
+                return self._cut(source, regions)
             batches = self._run(source, None, 0)
             if len(batches) == 1:
                 return batches[0]
             if not batches:
-                raise Error("the chain has a roi-type, so it needs boxes")
+                raise Error("the chain has a roi-type, so it needs boxes, quads or landmarks")
             return _gather([slot for batch in batches for slot in batch.slots])
 
-    def _run(
-        self, frame: "_native.Frame", boxes: NDArray[np.float64] | None, slots: int
-    ) -> list[Batch]:
+    def _run(self, frame: "_native.Frame", regions: Regions | None, slots: int) -> list[Batch]:
         # One that fails is not put back.
         transform = self._by_slots.pop(slots, None)
         if transform is None:
             transform = _native.new_transform(self._chain, self._device, slots)
-        tensors = _native.run(transform, frame, boxes)
+        rows, param = regions or (None, None)
+        tensors = _native.run(transform, frame, rows, param, 0 if rows is None else rows.shape[1])
         self._by_slots[slots] = transform
         while warning := _native.next_warning(transform):
             log.warning("%s", warning)
@@ -73,27 +81,27 @@ class Transform:
         return self._border
 
     def _cut_some(
-        self, frame: "_native.Frame", boxes: NDArray[np.float64]
+        self, frame: "_native.Frame", regions: Regions, start: int
     ) -> tuple[int, list[Batch]]:
-        """Takes as many of the boxes as fit a buffer, and says how many that is."""
+        """Takes as many from `start` on as fit a buffer, and says how many that is."""
         while True:
-            some = boxes[: self._most_slots]
+            some = regions.rows[start : start + self._most_slots]
             slots = max(LEAST_SLOTS, 1 << (len(some) - 1).bit_length())
             try:
-                return len(some), self._run(frame, some, slots)
+                return len(some), self._run(frame, Regions(some, regions.param), slots)
             except Error as error:
                 if TOO_LARGE not in str(error) or slots == LEAST_SLOTS:
                     raise
                 self._most_slots = slots // 2
 
-    def _cut(self, frame: "_native.Frame", boxes: NDArray[np.float64]) -> Batch:
-        count = len(boxes)
+    def _cut(self, frame: "_native.Frame", regions: Regions) -> Batch:
+        count = len(regions.rows)
         if count == 0:
             return Batch(self._find_border(frame)._buffer, 0)
         found: dict[int | None, Slot] = {}
         start = 0
         while start < count:
-            taken, batches = self._cut_some(frame, boxes[start:])
+            taken, batches = self._cut_some(frame, regions, start)
             if len(batches) == 1 and len(batches[0]) == count:
                 return batches[0]
             for slot in itertools.chain.from_iterable(batch.slots for batch in batches):
@@ -103,13 +111,6 @@ class Transform:
         border = self._find_border(frame)
         slots = (found.get(index, border) for index in range(count))
         return _gather([Slot(slot._buffer, slot._row, index) for index, slot in enumerate(slots)])
-
-
-def _as_boxes(boxes: ArrayLike) -> NDArray[np.float64]:
-    array = as_coordinates(boxes, "boxes")
-    if array.size and (array.ndim > 2 or array.shape[-1:] != (4,)):
-        raise Error(f"boxes must be N x 4, as x0, y0, x1, y1, not of shape {array.shape}")
-    return array.reshape(-1, 4)
 
 
 def _gather(slots: list[Slot]) -> Batch:

@@ -81,6 +81,7 @@ HARMLESS_KEYS = re.compile(
 METHODS = {0: "nearest-neighbour", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 # From this size on ConvNeXt stretches instead of cropping.
 CONVNEXT_STRETCH = 384
+YOLOS_MULTIPLE = 16
 
 
 def _find_class(values: Configuration) -> str:
@@ -126,7 +127,7 @@ def _read_size(value: object, key: str, is_square: bool = True) -> Size | int:
         return sides["shortest_edge"]
     raise Error(
         f"{key} has {' and '.join(sides) or 'no side'}, but fusedcropresize can only be given"
-        " a width and a height, or the shortest_edge alone"
+        " a width and a height, or a shortest_edge with or without a longest_edge"
     )
 
 
@@ -141,6 +142,10 @@ def _resize(name: str, values: Configuration, recipe: Recipe) -> None:
     size = values["size"]
     if "max_size" in values and not isinstance(size, dict | list):
         size = {"shortest_edge": size, "longest_edge": values["max_size"]}
+    if isinstance(size, dict) and size.get("shortest_edge") and size.get("longest_edge"):
+        recipe.longest = as_side(size["longest_edge"], "size.longest_edge")
+        recipe.multiple = YOLOS_MULTIPLE if name == "Yolos" else 1
+        size = size | {"longest_edge": None}
     recipe.size = _read_size(
         size, "size", as_flag(values["default_to_square"], "default_to_square")
     )
@@ -150,8 +155,8 @@ def _resize(name: str, values: Configuration, recipe: Recipe) -> None:
     if name != "ConvNext":
         return
     side = recipe.size
-    if not isinstance(side, int) or values["do_center_crop"]:
-        raise Error("ConvNext takes a size with a shortest_edge, and no do_center_crop")
+    if not isinstance(side, int) or recipe.longest or values["do_center_crop"]:
+        raise Error("ConvNext takes a size with a shortest_edge alone, and no do_center_crop")
     if side < CONVNEXT_STRETCH:
         wider = int(side / as_positive(values["crop_pct"], "crop_pct"))
         recipe.size, recipe.crop = as_side(wider, "size over crop_pct"), (side, side)

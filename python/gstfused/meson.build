@@ -37,6 +37,7 @@ foreach name : [
   '_presets.py',
   '_reader.py',
   '_recipe.py',
+  '_regions.py',
   '_sources.py',
   '_stats.py',
   '_supervisor.py',

@@ -29,15 +29,19 @@ static PyObject *api_new_transform(PyObject *module, PyObject *arguments) {
 static PyObject *api_run(PyObject *module, PyObject *arguments) {
   Transform *transform = NULL;
   GstSample *frame = NULL;
-  Py_buffer boxes;
+  Py_buffer rows;
   GError *error = NULL;
   g_autoptr(GPtrArray) tensors = NULL;
-  if (!PyArg_ParseTuple(arguments, "O&O&z*", to_transform, &transform, api_to_frame, &frame,
-                        &boxes))
+  Regions regions = {0};
+  guint n_numbers = 0;
+  if (!PyArg_ParseTuple(arguments, "O&O&z*|zI", to_transform, &transform, api_to_frame, &frame,
+                        &rows, &regions.param, &n_numbers))
     return NULL;
-  WITHOUT_GIL(
-      tensors = transform_run(transform, frame, boxes.buf, boxes.len / sizeof(double[4]), &error));
-  PyBuffer_Release(&boxes);
+  regions.numbers = rows.buf;
+  regions.n_numbers = regions.param ? MAX(n_numbers, 2) : 4;
+  regions.count = rows.len / sizeof(double) / regions.n_numbers;
+  WITHOUT_GIL(tensors = transform_run(transform, frame, rows.buf ? &regions : NULL, &error));
+  PyBuffer_Release(&rows);
   if (!tensors)
     return api_raise(error);
   PyObject *list = PyList_New(tensors->len);

@@ -3,14 +3,12 @@
 #include "chain.h"
 
 #include <gst/video/video.h>
-#include <math.h>
 
 #define BACKLOG_POLL_MICROSECONDS 200
-/* Beyond any frame, and far from the end of an int. */
-#define FARTHEST 1e6
 
 struct Transform {
   GstElement *chain;
+  GstElement *cutter; /* borrowed: the element that takes the boxes, or NULL */
   GstBus *bus;
   GstPad *inlet, *outlet;
   GpuBacklog *backlog;
@@ -47,8 +45,8 @@ static gboolean take_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return TRUE;
 }
 
-/* Every box is meant, whatever type the text names. */
-static gboolean prepare_for_boxes(GstElement *chain, guint slots, GError **error) {
+/* Every box is meant, whatever type the text names. Returns the element, borrowed. */
+static GstElement *prepare_for_boxes(GstElement *chain, guint slots, GError **error) {
   g_autoptr(GPtrArray) elements = chain_list_elements(chain);
   for (guint i = 0; i < elements->len; i++) {
     g_autofree char *type = NULL;
@@ -56,18 +54,21 @@ static gboolean prepare_for_boxes(GstElement *chain, guint slots, GError **error
       g_object_get(elements->pdata[i], "roi-type", &type, NULL);
     if (type && *type) {
       g_object_set(elements->pdata[i], "roi-type", "*", "batch-size", slots, NULL);
-      return TRUE;
+      return elements->pdata[i];
     }
   }
-  return FAIL(error, "the chain takes no boxes; give its fusedcropresize roi-type=*");
+  (void)FAIL(error, "the chain takes no boxes; give its fusedcropresize or fusedwarp roi-type=*");
+  return NULL;
 }
 
 Transform *transform_new(const char *text, int device, guint slots, GError **error) {
   g_autoptr(GstElement) chain = chain_new(text, device, error);
-  if (!chain || (slots > 0 && !prepare_for_boxes(chain, slots, error)))
+  GstElement *cutter = chain && slots > 0 ? prepare_for_boxes(chain, slots, error) : NULL;
+  if (!chain || (slots > 0 && !cutter))
     return NULL;
   Transform *transform = g_new0(Transform, 1);
   transform->chain = g_steal_pointer(&chain);
+  transform->cutter = cutter;
   transform->bus = gst_bus_new();
   transform->backlog = gpu_backlog_new();
   transform->inlet = gst_object_ref_sink(gst_pad_new("inlet", GST_PAD_SRC));
@@ -112,21 +113,10 @@ static void announce_caps(Transform *transform, GstCaps *caps) {
   }
 }
 
-/* ROI metas hold whole pixels from 0 on. A span that is not empty keeps at least one. */
-static gboolean round_span(double from, double to, guint *start, guint *length) {
-  if (!(from < to) || to <= 0 || from >= FARTHEST || isinf(from) || isinf(to))
-    return FALSE;
-  const double first = rint(MAX(from, 0)), end = rint(MIN(to, FARTHEST));
-  *start = (guint)(end > first ? first : floor((MAX(from, 0) + MIN(to, FARTHEST)) / 2));
-  *length = end > first ? (guint)(end - first) : 1;
-  return TRUE;
-}
-
-/* The frame's pixels, with the metas that say where they lie, and `boxes`. */
-static GstBuffer *with_boxes(GstBuffer *frame, const double *boxes, gsize n_boxes) {
+/* The frame's pixels, with the metas that say where they lie, and `regions`. */
+static GstBuffer *with_regions(GstBuffer *frame, const Regions *regions) {
   const GstMeta *layout[] = {gst_buffer_get_meta(frame, GST_VIDEO_META_API_TYPE),
                              gst_buffer_get_meta(frame, GST_VIDEO_CROP_META_API_TYPE)};
-  const GQuark type = g_quark_from_static_string("box");
   GstBuffer *buffer = gst_buffer_new();
   gst_buffer_copy_into(buffer, frame,
                        GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS | GST_BUFFER_COPY_MEMORY,
@@ -137,28 +127,24 @@ static GstBuffer *with_boxes(GstBuffer *frame, const double *boxes, gsize n_boxe
       layout[i]->info->transform_func(buffer, (GstMeta *)layout[i], frame,
                                       g_quark_from_static_string("gst-copy"),
                                       &(GstMetaTransformCopy){.size = -1});
-  for (gsize i = 0; i < n_boxes; i++) {
-    const double *box = boxes + 4 * i;
-    guint x = 0, y = 0, width = 0, height = 0;
-    if (round_span(box[0], box[2], &x, &width) && round_span(box[1], box[3], &y, &height))
-      gst_buffer_add_video_region_of_interest_meta_id(buffer, type, x, y, width, height)->id =
-          (int)i;
-  }
+  regions_attach(regions, buffer);
   return buffer;
 }
 
-GPtrArray *transform_run(Transform *transform, GstSample *frame, const double *boxes, gsize n_boxes,
+GPtrArray *transform_run(Transform *transform, GstSample *frame, const Regions *regions,
                          GError **error) {
   g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_unref);
   GstBuffer *buffer = gst_sample_get_buffer(frame);
+  if (regions && !regions_suit(regions, transform->cutter, error))
+    return NULL;
   while (gpu_backlog_is_full(transform->backlog))
     g_usleep(BACKLOG_POLL_MICROSECONDS);
   transform->tensors = tensors;
   transform->had_gap = FALSE;
   g_atomic_pointer_set(&transform->caller, g_thread_self());
   announce_caps(transform, gst_sample_get_caps(frame));
-  const GstFlowReturn flow = gst_pad_push(
-      transform->inlet, boxes ? with_boxes(buffer, boxes, n_boxes) : gst_buffer_ref(buffer));
+  const GstFlowReturn flow = gst_pad_push(transform->inlet, regions ? with_regions(buffer, regions)
+                                                                    : gst_buffer_ref(buffer));
   g_atomic_pointer_set(&transform->caller, NULL);
   if (transform->error) {
     g_propagate_error(error, g_steal_pointer(&transform->error));

@@ -1,6 +1,7 @@
 /* A chain that is run on one frame at a time, in the caller's thread. */
 #pragma once
 
+#include "regions.h"
 #include "tensor.h"
 
 typedef struct Transform Transform;
@@ -9,10 +10,9 @@ typedef struct Transform Transform;
 Transform *transform_new(const char *text, int device, guint slots, GError **error);
 void transform_free(Transform *transform);
 
-/* `boxes`, unless NULL, has the corners x0, y0, x1, y1 of each. They replace the frame's own
- * regions, and their indices are their ids. Returns the Tensors that came out. After an error the
- * transform can only be freed. */
-GPtrArray *transform_run(Transform *transform, GstSample *frame, const double *boxes, gsize n_boxes,
+/* `regions`, unless NULL, replace the frame's own. Returns the Tensors that came out. After an
+ * error the transform can only be freed. */
+GPtrArray *transform_run(Transform *transform, GstSample *frame, const Regions *regions,
                          GError **error);
 
 /* The next warning that the chain has posted, or NULL. */

@@ -6,7 +6,6 @@ from pathlib import Path
 import media
 import numpy as np
 import pytest
-from clips import refused
 from gstfused import Reader, Transform, preset
 from pytest import importorskip
 
@@ -64,7 +63,7 @@ SQUARE = {"height": 160, "width": 160}
     ("name", "settings"),
     [
         *((name, {}) for name in ["ViT", "CLIP", "Siglip", "Bit", "ConvNext", "RTDetr"]),
-        *((name, {}) for name in ["MobileViT", "VideoMAE"]),
+        *((name, {}) for name in ["MobileViT", "VideoMAE", "Detr", "Yolos"]),
         ("ViT", {"resample": 0, "size": 256, "do_rescale": False, "do_normalize": False}),
         ("ViT", {"do_center_crop": True, "crop_size": {"height": 101, "width": 221}}),
         ("ViT", {"do_resize": False, "rescale_factor": 1 / 127.5}),
@@ -73,6 +72,7 @@ SQUARE = {"height": 160, "width": 160}
         ("MobileViT", {"size": {"shortest_edge": 288}, "do_normalize": True}),
         ("Detr", {"size": SQUARE, "pad_size": {"height": 170, "width": 200}}),
         ("Yolos", {"size": SQUARE}),
+        ("CLIP", {"size": {"shortest_edge": 100}, "crop_size": {"height": 121, "width": 90}}),
     ],
     ids=str,
 )
@@ -83,10 +83,16 @@ def test_equals_a_processor(name, settings):
 
 
 @pytest.mark.parametrize("name", ["Detr", "Yolos"])
-def test_a_cap_on_the_longer_side_is_refused(name):
-    getattr(importorskip("transformers"), f"{name}ImageProcessor")().save_pretrained("model")
-    with refused("longest_edge"):
-        preset("model")
+def test_a_capped_size_is_the_librarys_for_any_shape(name):
+    """Its truncation of a product in float falls either side of the cap."""
+    size = {"shortest_edge": 80, "longest_edge": 133}
+    processor = getattr(importorskip("transformers"), f"{name}ImageProcessor")(size=size)
+    processor.save_pretrained("model")
+    transform, process = Transform(preset("model"), "cpu"), by_processor(processor)
+    shapes = np.random.default_rng(1).integers(40, 300, (150, 2)).tolist()
+    for shape in [*shapes, (60, 134), (134, 60), (80, 80)]:
+        picture = importorskip("PIL.Image").new("RGB", shape)
+        assert transform(picture).shape == process(picture).shape, shape
 
 
 def test_model_types_name_the_librarys_classes():
@@ -153,6 +159,21 @@ def test_a_real_model_says_the_same(backend, name):
         ours, theirs = (model(torch.from_numpy(np.concatenate(side))) for side in zip(*pairs))
     assert torch.cosine_similarity(ours, theirs).min() > 0.999
     assert "dinov2" in name or ours.argmax(1).tolist() == theirs.argmax(1).tolist()
+
+
+def test_detr_finds_the_same_boxes(backend):
+    media.require_hub()
+    torch, transformers = importorskip("torch"), importorskip("transformers")
+    name = "facebook/detr-resnet-50"
+    model = transformers.AutoModelForObjectDetection.from_pretrained(name)
+    process = by_processor(transformers.AutoImageProcessor.from_pretrained(name))
+    for pair in expect_equal(name, process, backend)[:3]:
+        with torch.inference_mode():
+            ours, theirs = (model(torch.from_numpy(tensor)) for tensor in pair)
+        scores, kinds = theirs.logits.softmax(2)[..., :-1].max(2)
+        sure = scores > 0.9
+        assert ours.logits[..., :-1].argmax(2)[sure].tolist() == kinds[sure].tolist()
+        assert torch.allclose(ours.pred_boxes[sure], theirs.pred_boxes[sure], atol=0.01)
 
 
 def test_the_example_finds_and_names_a_cat_and_a_cup():

@@ -49,6 +49,20 @@ def test_1080p_starts_at_column_115():
     assert slot.to_source([0, 0]).tolist() == pytest.approx([115 * 1920 / 455, 16 * 1080 / 256])
 
 
+def test_a_long_picture_is_cropped_as_exactly():
+    (slot,) = Transform(preset(save(BIT)), "cpu")(noise(64, 2059, 3)).slots
+    assert slot.to_source([0, 0]).tolist() == [1001, 8]
+
+
+@pytest.mark.parametrize(("name", "size"), [("Detr", (1333, 750)), ("Yolos", (1328, 736))])
+def test_detectors_cap_the_longer_side(name, size):
+    values = {"feature_extractor_type": f"{name}FeatureExtractor", "size": 800, "max_size": 1333}
+    batch = Transform(preset(save(values), pad_to=(1344, 768)), "cpu")(noise(720, 1280, 3))
+    (slot,) = batch.slots
+    assert batch.shape == (1, 3, 768, 1344) and slot.picture == (0, 0, *size)
+    assert slot.to_source(slot.picture).tolist() == pytest.approx([0, 0, 1280, 720])
+
+
 def test_a_preset_can_follow_boxes():
     chain = preset(save(BIT | {"size": 256, "crop_size": 224}))
     cut = Transform(f"fusedcropresize roi-type=* width=256 height=256 ! {chain}", "cpu")
@@ -120,7 +134,8 @@ def test_timms_older_files_have_everything_at_the_top():
         ({"image_processor_type": None}, "names no image processor"),
         ({"size_divisor": 32}, "'size_divisor' is not known"),
         ({"do_align_long_axis": True}, "'do_align_long_axis' is not known"),
-        ({"size": {"shortest_edge": 800, "longest_edge": 1333}}, "longest_edge"),
+        ({"size": {"longest_edge": 1333}}, "longest_edge"),
+        ({"size": {"shortest_edge": 8, "longest_edge": "9 ! x"}}, "longest_edge must be a number"),
         ({"size": {"max_height": 8, "max_width": 8}}, "max_height"),
         ({"size": "224 ! filesink location=x"}, "size must be a number"),
         ({"size": 0}, "from 1 to 16384"),

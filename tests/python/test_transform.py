@@ -173,3 +173,61 @@ def test_chains_that_cannot_answer_are_named():
     for chain in f"{SMALL} ! queue", f"fusedclip frames=2 ! {CODES}":
         with refused("holds the frame back"):
             Transform(chain, "cpu")(PICTURE)
+
+
+def test_a_box_that_sticks_out_grows_about_its_own_centre(backend):
+    cut = Transform(f"{CUT} fit=expand outside=border ! {CODES}", backend)
+    batch = cut(PICTURE, [(22, 10, 26, 18), (-3, 12, 5, 16)])
+    assert np.array_equal(batch.numpy()[0], PICTURE[10:18, 20:28])
+    assert np.array_equal(batch.numpy()[1, :, 3:], PICTURE[10:18, :5])
+    assert (batch.numpy()[1, :, :3] == BORDER).all()
+
+
+WARP = "fusedwarp roi-type=* width=8 height=8 border-color=0xff102030"
+TEMPLATE = "template=<<1,2>,<6,2>,<3,6>>"
+
+
+def test_a_slot_for_each_quad(backend):
+    cut, boxes = Transform(f"{WARP} ! {CODES}", backend), random_boxes(70)
+    quads = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]].astype(float)
+    assert np.array_equal(cut(PICTURE, quads=quads).numpy(), parts(boxes))
+    assert np.array_equal(cut(PICTURE, boxes[:3]).numpy(), parts(boxes[:3]))
+    turned = cut(PICTURE, quads=np.roll(quads[:3], 1, 1).reshape(3, 8))
+    assert np.array_equal(turned.numpy(), np.rot90(parts(boxes[:3]), -1, (1, 2)))
+    assert cut(PICTURE, quads=[]).shape == (0, 8, 8, 3)
+
+
+def test_a_bad_quad_gives_border_and_a_good_one_maps_back(backend):
+    good = [[10, 5], [70, 12], [60, 55], [20, 40]]
+    crossed, vague = [good[i] for i in (0, 2, 1, 3)], [[np.nan, 0], *good[1:]]
+    batch = Transform(f"{WARP} ! {CODES}", backend)(PICTURE, quads=[crossed, good, vague])
+    assert [slot.valid for slot in batch.slots] == [False, True, False]
+    assert (batch.numpy()[[0, 2]] == BORDER).all()
+    media.expect_close(batch.slots[1].to_source([[0, 0], [8, 0], [8, 8], [0, 8]]), good, 1e-9)
+    media.expect_close(batch.slots[1].to_source([0, 0, 8, 8]), [10, 5, 70, 55], 1e-9)
+
+
+def test_landmarks_are_fitted_to_the_template(backend):
+    cut, boxes = Transform(f"{WARP} {TEMPLATE} ! {CODES}", backend), random_boxes(5)
+    points = np.array([[1, 2], [6, 2], [3, 6]]) + 0.5
+    assert np.array_equal(cut(PICTURE, landmarks=boxes[:, None, :2] + points).numpy(), parts(boxes))
+    face = np.array([[30, 20], [45, 26], [33, 37.5]])
+    similarity = importorskip("skimage.transform").SimilarityTransform()
+    similarity.estimate(face, points)
+    (slot,) = cut(PICTURE, landmarks=face).slots
+    media.expect_close(slot.to_source(points), similarity.inverse(points), 1e-9)
+    assert len(cut(PICTURE, landmarks=np.zeros((0, 3, 2)))) == 0
+
+
+def test_bad_quads_and_landmarks_are_named():
+    quad, face = [[0, 0], [9, 0], [9, 9], [0, 9]], [[1, 1], [5, 1], [3, 4]]
+    for chain, arguments, reason in [
+        (CUT, {"quads": [quad]}, "fusedwarp"),
+        (WARP, {"quads": [face]}, "N x 4 x 2"),
+        (WARP, {"quads": [quad], "boxes": [[0, 0, 5, 5]]}, "only one"),
+        (WARP, {"landmarks": [face]}, "template has 0 points"),
+        (f"{WARP} {TEMPLATE}", {"landmarks": [quad]}, "4 landmarks .* 3 points"),
+        (f"{WARP} {TEMPLATE}", {"landmarks": [[1, 1, 5, 1, 3, 4]]}, "N x K x 2"),
+    ]:
+        with refused(reason):
+            Transform(f"{chain} ! {CODES}", "cpu")(PICTURE, **arguments)

@@ -1,0 +1,88 @@
+#include "regions.h"
+
+#include <gst/video/video.h>
+#include <math.h>
+
+/* Beyond any frame, and far from the end of an int. */
+#define FARTHEST 1e6
+
+/* A template that is set is a list of pairs. */
+static guint count_template(GstElement *cutter) {
+  g_auto(GValue) template = G_VALUE_INIT;
+  g_object_get_property(G_OBJECT(cutter), "template", &template);
+  return gst_value_array_get_size(&template);
+}
+
+gboolean regions_suit(const Regions *regions, GstElement *cutter, GError **error) {
+  if (!regions->param)
+    return TRUE;
+  if (!cutter || !g_object_class_find_property(G_OBJECT_GET_CLASS(cutter), "template"))
+    return FAIL(error, "quads and landmarks need a chain whose roi-type is a fusedwarp's");
+  if (!g_str_equal(regions->param, "landmarks"))
+    return TRUE;
+  const guint points = count_template(cutter);
+  return 2 * (gsize)points == regions->n_numbers ||
+         FAIL(error,
+              "there are %zu landmarks for each slot, but fusedwarp's template has %u points",
+              regions->n_numbers / 2, points);
+}
+
+/* ROI metas hold whole pixels. A span that is not empty keeps at least one. */
+static gboolean round_span(double from, double to, int *start, guint *length) {
+  if (!(from < to) || to <= -FARTHEST || from >= FARTHEST || isinf(from) || isinf(to))
+    return FALSE;
+  const double first = rint(MAX(from, -FARTHEST)), end = rint(MIN(to, FARTHEST));
+  *start = (int)(end > first ? first : floor((from + to) / 2));
+  *length = end > first ? (guint)(end - first) : 1;
+  /* What reaches into the frame by a fraction keeps that pixel. */
+  *length += to > 0 && end == 0 && first < 0;
+  return TRUE;
+}
+
+/* FALSE if a point is not finite. */
+static gboolean find_corners(const double *points, gsize n_numbers, double corners[4]) {
+  for (gsize i = 0; i < n_numbers; i++) {
+    double *low = &corners[i % 2], *high = &corners[2 + i % 2];
+    if (!isfinite(points[i]))
+      return FALSE;
+    *low = i < 2 ? points[i] : MIN(*low, points[i]);
+    *high = i < 2 ? points[i] : MAX(*high, points[i]);
+  }
+  /* Landmarks may lie on one line. */
+  for (int a = 0; a < 2; a++)
+    corners[2 + a] = MAX(corners[2 + a], corners[a] + 1);
+  return TRUE;
+}
+
+static GstStructure *new_param(const char *name, const double *points, gsize n_numbers) {
+  GstStructure *param = gst_structure_new_empty(name);
+  GValue array = G_VALUE_INIT;
+  gst_value_array_init(&array, n_numbers);
+  for (gsize i = 0; i < n_numbers; i++) {
+    GValue number = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&number, G_TYPE_DOUBLE), points[i]);
+    gst_value_array_append_and_take_value(&array, &number);
+  }
+  gst_structure_take_value(param, "points", &array);
+  return param;
+}
+
+void regions_attach(const Regions *regions, GstBuffer *buffer) {
+  const GQuark type = g_quark_from_static_string("box");
+  for (gsize i = 0; i < regions->count; i++) {
+    const double *numbers = regions->numbers + i * regions->n_numbers;
+    double hull[4] = {0};
+    const double *box = regions->param ? hull : numbers;
+    int x = 0, y = 0;
+    guint width = 0, height = 0;
+    if ((regions->param && !find_corners(numbers, regions->n_numbers, hull)) ||
+        !round_span(box[0], box[2], &x, &width) || !round_span(box[1], box[3], &y, &height))
+      continue;
+    GstVideoRegionOfInterestMeta *roi =
+        gst_buffer_add_video_region_of_interest_meta_id(buffer, type, x, y, width, height);
+    roi->id = (int)i;
+    if (regions->param)
+      gst_video_region_of_interest_meta_add_param(
+          roi, new_param(regions->param, numbers, regions->n_numbers));
+  }
+}
