@@ -251,7 +251,7 @@ static CudaDeviceFunction *lower_pixel(CudaLowering *lowering, const FusionNode 
 
 /* No tile can be known to hold what a map will ask for. */
 static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *node) {
-  static const double locating[] = {[FUSION_NO_LENS] = 50, 90, 170};
+  static const double locating[] = {[FUSION_NO_LENS] = 40, 70, 140};
   const FusionWarpNode *warp = &node->warp;
   CudaDeviceFunction *inputs[FUSION_MAX_INPUTS];
   for (int i = 0; i < node->n_inputs; i++) {
@@ -279,7 +279,7 @@ static CudaDeviceFunction *lower_demosaic(CudaLowering *lowering, const FusionNo
       cuda_wrap(lowering, &cuda_demosaic_class, node, input_as_it_is(lowering, node->inputs[0]),
                 node->demosaic.is_malvar ? 32 : 14);
   fn->bulk = FUSION_HEAVY;
-  fn->patch = (FusionShape){4, 4};
+  fn->patch = (FusionShape){4, 2};
   return fn;
 }
 

@@ -25,6 +25,10 @@ INLINE float quick_log2(float value) {
   return (float)exponent + 2.88539008F * s * series;
 }
 
+INLINE double quick_inverse(double value) {
+  return 1 / value;
+}
+
 /* Of a value under 128. */
 INLINE float quick_exp2(float value) {
   value = value > -126 ? value : -126;

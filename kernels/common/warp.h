@@ -9,7 +9,8 @@
 /* atan(r) / r, given r * r. Halving the angle twice leaves a tangent under 0.42. */
 INLINE double angle_over_radius(double squared) {
   const double first = 1 + sqrt(1 + squared);
-  const double shrink = 1 / (first + sqrt(first * first + squared)), q = squared * shrink * shrink;
+  const double shrink = quick_inverse(first + sqrt(first * first + squared)),
+               q = squared * shrink * shrink;
   const double tail =
       1.0 / 13 - q * (1.0 / 15 - q * (1.0 / 17 - q * (1.0 / 19 - q * (1.0 / 24.4))));
   return 4 * shrink *
@@ -25,14 +26,14 @@ typedef struct {
 INLINE WarpPoint warp_locate(const WarpMapParams *map, int model, const LensParams *lens, double x,
                              double y) {
   const double(*m)[3] = map->matrix, *k = lens->k;
-  const double w = m[2][0] * x + (m[2][1] * y + m[2][2]), inverse = 1 / w;
+  const double w = m[2][0] * x + (m[2][1] * y + m[2][2]), inverse = quick_inverse(w);
   const double u = (m[0][0] * x + (m[0][1] * y + m[0][2])) * inverse;
   const double v = (m[1][0] * x + (m[1][1] * y + m[1][2])) * inverse;
   const double r2 = u * u + v * v;
   WarpPoint point = {u, v, w > 0};
   if (model == WARP_PINHOLE) {
-    const double radial =
-        (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) / (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));
+    const double radial = (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) *
+                          quick_inverse(1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));
     const double common = radial + 2 * (k[2] * v + k[3] * u);
     point.x = lens->cx + lens->fx * (u * common + k[3] * r2);
     point.y = lens->cy + lens->fy * (v * common + k[2] * r2);

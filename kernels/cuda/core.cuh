@@ -56,6 +56,18 @@ INLINE float quick_log2(float value) {
   return __log2f(value);
 }
 
+// Of a normal double, to a few units in the last place.
+INLINE double quick_inverse(double value) {
+#ifdef __CUDA_ARCH__
+  double rough;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(value));
+  const double error = fma(-value, rough, 1.0);
+  return fma(rough, fma(error, error, error), rough);
+#else
+  return 1 / value;
+#endif
+}
+
 INLINE float quick_exp2(float value) {
   return exp2f(value);
 }
@@ -95,7 +107,7 @@ struct Position {
   }
 };
 
-// A single sample that is known to be in the picture.
+// A patch of one row that is known to be in the picture.
 using InsidePosition = Position<Lattice<>, Lattice<>, true>;
 
 struct Rect {

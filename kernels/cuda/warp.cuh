@@ -7,61 +7,91 @@ struct Warped {
   static constexpr int channels = (In::channels + ...);
 
   struct Line {
-    int index[Taps];
-    float weight[Taps], share; // of the taps that lie in the picture
+    int first, last;           // of the taps, and of the picture
+    float weight[Taps], share; // of the taps that count
   };
 
-  // A tap outside still loads, so that all loads are in flight together.
-  template <bool Repeats>
+  template <bool Drops>
   static INLINE Line line(WarpPosition at, int size) {
-    Line line;
-    const int first = warp_taps(at, Taps, line.weight);
-    line.share = 0;
-    EACH (k, Taps) {
-      line.index[k] = clamp(first + k, 0, size - 1);
-      line.weight[k] = Repeats || line.index[k] == first + k ? line.weight[k] : 0.0f;
+    Line line = {0, size - 1, {}, Drops ? 0.0f : 1.0f};
+    line.first = warp_taps(at, Taps, line.weight);
+    EACH (k, Drops ? Taps : 0) {
+      line.weight[k] = (unsigned)(line.first + k) < (unsigned)size ? line.weight[k] : 0.0f;
       line.share += line.weight[k];
     }
     return line;
   }
 
-  // Adds the input's weighted taps, times `factor`, from `column` on.
-  template <class Input>
+  // Adds the input's weighted taps, times `factor`, from `column` on. A tap outside still loads, so
+  // that all loads are in flight together.
+  template <class Input, bool Inside>
   static INLINE void add(Context &context, const Line &x, const Line &y, int slot, float factor,
                          float (&sums)[channels], int column) {
     using Values = Unscaled<Input>;
+    constexpr int run = Inside ? Taps : 1;
     EACH (v, Taps) {
-      float row[Input::channels] = {};
-      EACH (u, Taps) {
-        const auto in =
-            Values::template at<1, 1>(context, InsidePosition{x.index[u], y.index[v], slot});
-        EACH (c, Input::channels)
-          row[c] = fmaf(x.weight[u] * Values::first_factor, in.v[0][0][c], row[c]);
+      Patch<Taps, 1, Input::channels> in;
+      EACH (u, Taps / run) {
+        const InsidePosition from = {Inside ? x.first : clamp(x.first + u, 0, x.last),
+                                     Inside ? y.first + v : clamp(y.first + v, 0, y.last), slot};
+        in.put(u, 0, Values::template at<run, 1>(context, from));
       }
-      EACH (c, Input::channels)
+      EACH (c, Input::channels) {
+        float row = x.weight[0] * Values::first_factor * in.v[0][0][c];
+        EACH (u, Taps - 1)
+          row = fmaf(x.weight[u + 1] * Values::first_factor, in.v[0][u + 1][c], row);
         sums[column + c] =
-            fmaf(y.weight[v] * (factor * Values::second_factor), row[c], sums[column + c]);
+            fmaf(y.weight[v] * (factor * Values::second_factor), row, sums[column + c]);
+      }
     }
   }
 
   // Returns the share of the sample that is picture.
-  static INLINE float add_sample(Context &context, const WarpMapParams &map, double x, double y,
+  template <bool Inside>
+  static INLINE float add_sample(Context &context, const WarpPosition (&at)[2], int slot,
                                  float (&sums)[channels]) {
     const WarpParams &p = context.params<WarpParams, Offset>();
-    const WarpPoint point = warp_locate(&map, Lens, &p.lens, x, y);
-    const WarpPosition u = warp_split(point.x, point.is_in_front, p.size[0]);
-    const WarpPosition v = warp_split(point.y, true, p.size[1]);
-    const Line across = line<false>(u, p.size[0]), down = line<false>(v, p.size[1]);
+    const Line across = line<!Inside>(at[0], p.size[0]), down = line<!Inside>(at[1], p.size[1]);
+    const Line chroma_x = line<false>(warp_on_grid(at[0], ShiftX, p.site[0]), p.chroma_size[0]);
+    const Line chroma_y = line<false>(warp_on_grid(at[1], ShiftY, p.site[1]), p.chroma_size[1]);
     const float share = across.share * down.share;
     int input = 0, column = 0;
-    ((input++ == Chroma
-          ? add<In>(context, line<true>(warp_on_grid(u, ShiftX, p.site[0]), p.chroma_size[0]),
-                    line<true>(warp_on_grid(v, ShiftY, p.site[1]), p.chroma_size[1]), map.from,
-                    share, sums, column)
-          : add<In>(context, across, down, map.from, 1.0f, sums, column),
+    ((input++ == Chroma ? add<In, Inside>(context, chroma_x, chroma_y, slot, share, sums, column)
+                        : add<In, Inside>(context, across, down, slot, 1.0f, sums, column),
       column += In::channels),
      ...);
     return share;
+  }
+
+  // Whether all taps of every input lie in the picture.
+  static INLINE bool is_inside(WarpPosition at, int size, int shift) {
+    const int margin = (Taps > 2 ? 2 : 1) << shift;
+    return at.whole >= margin && at.whole < size - margin;
+  }
+
+  template <int W, int H>
+  static INLINE void add_samples(Context &context, const WarpMapParams &map, double x, double y,
+                                 Patch<W, H, channels> &sums, float (&shares)[H][W]) {
+    const WarpParams &p = context.params<WarpParams, Offset>();
+    WarpPosition at[H][W][2];
+    bool inside = true;
+    EACH (j, H)
+      EACH (i, W) {
+        const WarpPoint point = warp_locate(&map, Lens, &p.lens, i ? x + i : x, j ? y + j : y);
+        at[j][i][0] = warp_split(point.x, point.is_in_front, p.size[0]);
+        at[j][i][1] = warp_split(point.y, true, p.size[1]);
+        inside &=
+            is_inside(at[j][i][0], p.size[0], ShiftX) & is_inside(at[j][i][1], p.size[1], ShiftY);
+      }
+    if (inside) {
+      EACH (j, H)
+        EACH (i, W)
+          shares[j][i] += add_sample<true>(context, at[j][i], map.from, sums.v[j][i]);
+    } else {
+      EACH (j, H)
+        EACH (i, W)
+          shares[j][i] += add_sample<false>(context, at[j][i], map.from, sums.v[j][i]);
+    }
   }
 
   template <int W, int H, class At>
@@ -74,11 +104,8 @@ struct Warped {
     double y = at.y + 0.5 * step;
     ROLLED for (int row = 0; row < map.samples; row++, y += step) {
       double x = left;
-      ROLLED for (int column = 0; column < map.samples; column++, x += step) {
-        EACH (j, H)
-          EACH (i, W)
-            shares[j][i] += add_sample(context, map, x + i, y + j, out.v[j][i]);
-      }
+      ROLLED for (int column = 0; column < map.samples; column++, x += step)
+          add_samples(context, map, x, y, out, shares);
     }
     const float each = (float)(step * step);
     EACH (j, H)

@@ -17,6 +17,7 @@ def suite_of(item):
 def path_of(item):
     """test_blur[cpu] is /blur/cpu. A GPU test's path ends in /cuda."""
     path = "/" + item.name.removeprefix("test_").replace("[", "/").replace("]", "")
+    path = path.replace("#", "%23")  # TAP would take the rest for a directive
     return path.removesuffix("/cuda") + "/cuda" if suite_of(item) == "cuda" else path
 
 

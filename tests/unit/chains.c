@@ -15,8 +15,21 @@ static int whole(char **words, const char *name, int fallback) {
   return (int)setting(words, name, fallback);
 }
 
+/* One of each kind that the core's own table lacks. */
+/* clang-format off */
+static const FusionFormat other_formats[] = {
+  {"grbg", FUSION_RGB, FUSION_VIDEO, FUSION_U8, 8, 0, 3, 1, 0, 0, 0, {{0, 0, 1}, {0, 0, 1}, {0, 0, 1}}, {TRUE, TRUE, 1, 0}},
+  {"v210", FUSION_YUV, FUSION_VIDEO, FUSION_U10_PACKED, 10, 0, 3, 1, 1, 0, 0, {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}}},
+  {"P010_10BE", FUSION_YUV, FUSION_VIDEO, FUSION_U16_BE, 10, 6, 3, 2, 1, 1, 0, {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}}},
+  {"A420", FUSION_YUV, FUSION_VIDEO, FUSION_U8, 8, 0, 4, 4, 1, 1, 0, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}, {3, 0, 1}}},
+};
+/* clang-format on */
+
 static void set_format(FusionPicture *picture, char *name, char **words) {
   picture->format = fusion_format_find(name);
+  for (guint i = 0; i < G_N_ELEMENTS(other_formats); i++)
+    if (strcmp(other_formats[i].name, name) == 0)
+      picture->format = &other_formats[i];
   if (!picture->format)
     picture->format = fusion_format_find(g_strdelimit(name, "_", ' '));
   g_assert_nonnull(picture->format);
@@ -95,7 +108,13 @@ static FusionOp *parse_convert(const FusionPicture *input, char **words, GError 
   set_format(&output, words[1], words);
   double std = setting(words, "std", 1);
   FusionNormalization normalization = {1, 1, 1, {std == 1 ? 0 : 0.5}, {std}};
-  return fusion_op_new_convert(input, &output, &normalization, error);
+  const FusionToneMap tone_map = {whole(words, "tone", 0),
+                                  TRUE,
+                                  1000,
+                                  {{0.708, 0.292}, {0.17, 0.797}, {0.131, 0.046}},
+                                  {{0.64, 0.33}, {0.3, 0.6}, {0.15, 0.06}}};
+  const FusionConversion conversion = {&normalization, tone_map.transfer ? &tone_map : NULL};
+  return fusion_op_new_conversion(input, &output, &conversion, error);
 }
 
 static FusionOp *parse_filter(const FusionPicture *input, char **words, GError **error) {

@@ -7,7 +7,7 @@
  *   FORMAT w= h= [slots= left= top= centred= full=]
  *   resize w= h= [x= y= cw= ch= px= py= pw= ph= method= aa= turn= move= boxes= field= weigh=]
  *   warp w= h= [boxes= scale= tilt= lens= method= aa=]
- *   convert FORMAT [full= matrix= std=]
+ *   convert FORMAT [full= matrix= std= tone=]
  *   filter NAME [sigma= radius= kw= kh= kernels= border= expand=]
  *   measure [which=] */
 FusionOp *chain_parse(const char *line);

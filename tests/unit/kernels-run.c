@@ -97,6 +97,8 @@ static void clear_result(Result *result) {
 static double sample_at(const FusionFormat *format, const guint8 *data, gsize i) {
   if (format->sample == FUSION_U8)
     return data[i];
+  if (format->sample == FUSION_S8)
+    return (gint8)data[i];
   if (format->sample == FUSION_F32)
     return ((const float *)data)[i];
   int bits = ((const guint16 *)data)[i], exponent = bits >> 10 & 31;
@@ -109,10 +111,11 @@ static double sample_at(const FusionFormat *format, const guint8 *data, gsize i)
 static void compare_pixels(const KernelKind *kind, const FusionPicture *picture, const Result *a,
                            const Result *b) {
   const FusionFormat *format = picture->format;
+  const gboolean is_whole = format->bits || format->sample == FUSION_S8;
   gsize count = fusion_picture_dense_size(picture) / fusion_sample_size(format->sample), wrong = 0;
   for (gsize i = 0; i < count; i++) {
     double first = sample_at(format, a->pixels, i), second = sample_at(format, b->pixels, i);
-    if (!(fabs(first - second) <= (format->bits ? 1 : 0.01)) && wrong++ == 0)
+    if (!(fabs(first - second) <= (is_whole ? 1 : 0.01)) && wrong++ == 0)
       g_test_message("sample %zu is %g on the CPU and %g on CUDA", i, first, second);
   }
   /* Rounding can tip a sample over the threshold of edge-laplace. */
