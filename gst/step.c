@@ -88,8 +88,12 @@ gboolean fused_step_point_to_input(const FusedStep *step, double *x, double *y) 
 }
 
 GstFusedBox fused_step_window(const FusedStep *step, int slot) {
-  GstFusedBox window = fused_placement_window(&step->placements[slot]);
-  window.y += (double)step->placements[slot].from * step->input.height;
+  const FusedPlacement *placement = &step->placements[slot];
+  /* A lens may fold back, and then its outline does not hold all that it shows. */
+  GstFusedBox window = placement->warp && placement->warp->lens
+                           ? (GstFusedBox){0, 0, step->input.width, step->input.height}
+                           : fused_placement_window(placement);
+  window.y += (double)placement->from * step->input.height;
   return window;
 }
 

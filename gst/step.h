@@ -42,5 +42,5 @@ gboolean fused_step_scales_whole_frame(const FusedStep *step);
 gboolean fused_step_box_to_output(const FusedStep *step, int slot, GstFusedBox *box);
 gboolean fused_step_point_to_output(const FusedStep *step, int slot, double *x, double *y);
 gboolean fused_step_point_to_input(const FusedStep *step, double *x, double *y);
-/* The part of the input that the valid `slot` shows. */
+/* A box that holds the part of the input that the valid `slot` shows. */
 GstFusedBox fused_step_window(const FusedStep *step, int slot);

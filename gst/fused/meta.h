@@ -39,9 +39,8 @@ typedef struct {
 /* GstFusedGeometryMeta has one of these for each slot, in order. The source is the visible frame
  * that entered the first fused element. 104 bytes; "=Ii4I6d4d". */
 typedef struct {
-  /* 0: an unused slot, which holds the border colour. Else 1, and after a perspective or a lens
-   * 1 plus the bytes from this record to its GstFusedWarp. Such a record must stay where it is, or
-   * be copied by gst_fused_geometry_copy(). */
+  /* 0: an unused slot, which holds the border colour. Else 1, or another odd number where a
+   * GstFusedWarpLink follows. */
   guint32 valid;
   gint32 region_id;      /* the ROI's or analytics id, or the index in `regions`; else -1 */
   guint32 width, height; /* of this slot */
@@ -61,6 +60,13 @@ typedef struct {
   /* The frame's own; GST_CLOCK_TIME_NONE where it had none. */
   guint64 timestamp, duration, stream_time, running_time;
 } GstFusedSourceInfo;
+
+/* If a perspective or a lens has bent any slot's map, this comes next in each record, which is then
+ * 112 or 160 bytes. 8 bytes; "=2I". */
+typedef struct {
+  guint32 offset; /* of the slot's first GstFusedWarp, in bytes from its record; 0 if it has none */
+  guint32 reserved;
+} GstFusedWarpLink;
 
 /* With fusedbatch's `keep-frames`, this GstCustomMeta has a GstSample for each source in the
  * buffer. The field's name is a format for the source's id. */
@@ -167,22 +173,38 @@ static inline GstSample *gst_fused_buffer_get_source_frame(GstBuffer *buffer, gu
   return value && GST_VALUE_HOLDS_SAMPLE(value) ? gst_value_get_sample(value) : NULL;
 }
 
-/* The exact map, where a perspective or a lens has bent it; NULL where `to_source` is exact. */
+/* The `valid` of a record that has a warp. It depends on the record's address, so that a copy by
+ * assignment, which nothing follows, is never taken for one. */
+static inline guint32 gst_fused_geometry_seal(const GstFusedGeometry *geometry,
+                                              gboolean has_source_info) {
+  return 0x40000001U | (has_source_info ? 2U : 0U) |
+         ((guint32)((guintptr)geometry >> 1) & 0x3ffffffcU);
+}
+
+/* The exact map, where a perspective or a lens has bent it. NULL where `to_source` is exact, and
+ * for a copy by assignment, which then maps by `to_source` alone. */
 static inline const GstFusedWarp *gst_fused_geometry_get_warp(const GstFusedGeometry *geometry) {
-  if (geometry->valid <= sizeof *geometry)
+  const gboolean has_source_info = (geometry->valid & 2) != 0;
+  /* As a number, since compilers would warn of the read past a copy that never happens. */
+  const guintptr record = (guintptr)geometry;
+  const guintptr link =
+      record + sizeof *geometry + (has_source_info ? sizeof(GstFusedSourceInfo) : 0);
+  if (geometry->valid != gst_fused_geometry_seal(geometry, has_source_info))
     return NULL;
-  return (const GstFusedWarp *)(gconstpointer)((const guint8 *)geometry + geometry->valid - 1);
+  return (const GstFusedWarp *)(record + ((const GstFusedWarpLink *)link)->offset);
 }
 
 /* A copy with its warp, which may outlive the buffer. Free it with g_free(). */
 static inline GstFusedGeometry *gst_fused_geometry_copy(const GstFusedGeometry *geometry) {
   const GstFusedWarp *warp = gst_fused_geometry_get_warp(geometry);
+  const GstFusedWarpLink link = {sizeof *geometry + sizeof link, 0};
   const gsize extra = warp ? gst_fused_warp_count_stages(warp) * sizeof *warp : 0;
-  GstFusedGeometry *copy = (GstFusedGeometry *)g_malloc(sizeof *copy + extra);
+  GstFusedGeometry *copy = (GstFusedGeometry *)g_malloc(link.offset + extra);
   *copy = *geometry;
+  copy->valid = warp ? gst_fused_geometry_seal(copy, FALSE) : geometry->valid != 0;
   if (warp) {
-    copy->valid = 1 + sizeof *copy;
-    memcpy(copy + 1, warp, extra);
+    memcpy(copy + 1, &link, sizeof link);
+    memcpy((guint8 *)copy + link.offset, warp, extra);
   }
   return copy;
 }

@@ -83,7 +83,9 @@ static void compose_sources(GBytes *geometry, const FusedStep *step, GBytes *com
 
 GBytes *fused_geometry_compose(GBytes *geometry, const FusedStep *step) {
   const GstFusedGeometry source = record_of_whole(step->input.width, step->input.height);
-  const gsize size = geometry ? fused_records_header(geometry)->record_size : sizeof source;
+  const gsize size = geometry
+                         ? fused_stages_unlinked_size(fused_records_header(geometry)->record_size)
+                         : sizeof source;
   gpointer first = NULL;
   GBytes *composed = fused_records_new(step->output.slots, size, 0, &first);
   FusedGeometryDraft draft = {composed};

@@ -40,14 +40,18 @@ static GBytes *bytes_in(GstCustomMeta *meta) {
   return value && G_VALUE_TYPE(value) == G_TYPE_BYTES ? value->data[0].v_pointer : NULL;
 }
 
+static gboolean is_record_size(gsize size, FusedRecordKind kind) {
+  const gsize extra = size - kinds[kind].record_size, info = sizeof(GstFusedSourceInfo);
+  return extra == 0 ||
+         (kind == FUSED_GEOMETRY && (extra == info || extra == sizeof(GstFusedWarpLink) ||
+                                     extra == info + sizeof(GstFusedWarpLink)));
+}
+
 static GBytes *records_in(GstCustomMeta *meta, FusedRecordKind kind) {
   GBytes *records = bytes_in(meta);
   const GstFusedRecords *header = fused_records_header(records);
-  const gsize record_size = kinds[kind].record_size;
-  const gsize extension = kind == FUSED_GEOMETRY ? sizeof(GstFusedSourceInfo) : 0;
   if (!records || g_bytes_get_size(records) < sizeof *header ||
-      header->version != GST_FUSED_RECORDS_VERSION ||
-      (header->record_size != record_size && header->record_size != record_size + extension) ||
+      header->version != GST_FUSED_RECORDS_VERSION || !is_record_size(header->record_size, kind) ||
       header->n_records > (g_bytes_get_size(records) - sizeof *header) / header->record_size)
     return NULL;
   return header->n_records ? records : NULL;

@@ -10,6 +10,8 @@ typedef struct {
   GArray *stages; /* of GstFusedWarp; NULL until a record has any */
 } FusedGeometryDraft;
 
+/* A record's size without the GstFusedWarpLink that it may have; a draft's have none. */
+gsize fused_stages_unlinked_size(gsize record_size);
 /* The warp of a record in `geometry`; NULL if it has none, or one that leaves the meta. */
 const GstFusedWarp *fused_stages_of(GBytes *geometry, const GstFusedGeometry *record);
 /* Gives the valid `record` of `draft` the map that is `first`, unless that is NULL, and then

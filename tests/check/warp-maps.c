@@ -187,6 +187,21 @@ CPU_TEST(a_meta_becomes_the_box_around_what_is_shown_of_it) {
   }
 }
 
+CPU_TEST(a_lens_that_folds_back_loses_no_box) {
+  g_autoptr(Rig) rig =
+      rig_new(SOURCE, "fusedwarp camera-matrix=<300,300,200,150> distortion=<-0.3> "
+                      "new-camera-matrix=<100,100,150,150> width=300 height=300");
+  const GstFusedGeometry *geometry =
+      push(rig, new_frame_with_box(rig, (GstFusedBox){385, 145, 10, 10}, marks[0]));
+  double x = 390, y = 150;
+  fail_unless(gst_fused_geometry_point_to_slot(geometry, &x, &y) && roi_of(rig));
+  fail_unless(roi_of(rig)->x < x && x < roi_of(rig)->x + roi_of(rig)->w);
+}
+
+CPU_TEST(clips_keep_their_warps) {
+  mark_maps_back(PINHOLE LETTERBOX " ! fusedclip frames=1", 0.05);
+}
+
 CPU_TEST(behind_the_horizon_nothing_maps) {
   g_autoptr(Rig) rig =
       rig_new(SOURCE, "fusedwarp quads=<<180,150,220,150,400,300,0,300>> width=100 height=100");
@@ -210,6 +225,38 @@ CPU_TEST(the_affine_map_touches_the_exact_one_at_the_centre) {
     gst_fused_geometry_map_point(geometry, &x, &y);
     expect_point(x, y, near, 1e-3);
     fail_unless_equals_int(geometry->valid == 1, strstr(lines[n], "angle") != NULL);
+  }
+}
+
+CPU_TEST(a_copy_by_assignment_maps_by_the_affine_map) {
+  g_autoptr(Rig) rig = rig_new(SOURCE, QUAD);
+  const GstFusedGeometry copy = *push(rig, frame_allocate(rig->caps, NULL));
+  double x = 0, y = 0;
+  gst_fused_geometry_map_point(&copy, &x, &y);
+  expect_point(x, y, (double[]){copy.to_source[2], copy.to_source[5]}, 0);
+}
+
+/* As when a meta has been serialised. A cut leaves the stages out. */
+static GstPadProbeReturn move_records(GstPad *pad, GstPadProbeInfo *info, gpointer cut) {
+  info->data = gst_buffer_make_writable(info->data);
+  GstStructure *meta = gst_custom_meta_get_structure(
+      gst_buffer_get_custom_meta(info->data, GST_FUSED_GEOMETRY_META_NAME));
+  GBytes *records = g_value_get_boxed(gst_structure_get_value(meta, GST_FUSED_RECORDS_FIELD));
+  g_autoptr(GBytes) moved = g_bytes_new(g_bytes_get_data(records, NULL),
+                                        g_bytes_get_size(records) - GPOINTER_TO_INT(cut));
+  gst_structure_set(meta, GST_FUSED_RECORDS_FIELD, G_TYPE_BYTES, moved, NULL);
+  return GST_PAD_PROBE_OK;
+}
+
+CPU_TEST(the_next_element_reads_moved_records_but_not_past_their_end) {
+  for (int cut = 0; cut <= 8; cut += 8) {
+    g_autoptr(Rig) rig = rig_new(SOURCE, QUAD " name=w fuse=false ! fusedcropresize bottom=9");
+    gst_pad_add_probe(rig_element(rig, "w")->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, move_records,
+                      GINT_TO_POINTER(cut), NULL);
+    const GstFusedGeometry *geometry = push(rig, frame_allocate(rig->caps, NULL));
+    double x = 300, y = 0;
+    gst_fused_geometry_map_point(geometry, &x, &y);
+    fail_unless_equals_int(hypot(x - 350, y - 10) < 1e-6, !cut);
   }
 }
 

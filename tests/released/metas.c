@@ -135,6 +135,10 @@ static void test_warp(void) {
   gst_fused_geometry_map_point(geometry, &x, &y);
   assert_near(x, 32); /* where the diagonals cross */
   assert_near(y, 10);
+  g_autofree GstFusedGeometry *copy = g_new(GstFusedGeometry, 1);
+  *copy = *geometry;
+  const GstFusedBox centre = gst_fused_geometry_map_box(copy, (GstFusedBox){10, 5, 0, 0});
+  assert_box(centre, (GstFusedBox){32, 10, 0, 0});
   assert_near(geometry->to_source[0], 128 / 3.0 / 20);
   assert_box(geometry->picture, (GstFusedBox){0, 0, 20, 10});
   g_assert_false(gst_fused_buffer_get_geometry(buffer, 1)->valid);
