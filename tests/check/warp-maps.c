@@ -168,6 +168,7 @@ static Hull find_shown(const Step *warp, GstFusedBox box) {
 CPU_TEST(a_meta_becomes_the_box_around_what_is_shown_of_it) {
   /* The last quad's horizon runs through the picture, and so through the boxes. */
   static const char *const warps[] = {
+      /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): the macros are long */
       PINHOLE, FISHEYE, QUAD, "fusedwarp angle=45",
       "fusedwarp quads=<<180,150,220,150,400,300,0,300>> width=100 height=100"};
   static const GstFusedBox boxes[] = {

@@ -12,6 +12,7 @@
   "new-camera-matrix=<12,12,45,31>"
 #define TO_TENSOR " ! fusedconvert layout=nchw"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the macros are long */
 static const char *const maps[] = {
     QUAD,
     "matrices=<<0.9,0.31,-7.3,-0.27,1.1,9.4>>",
@@ -20,6 +21,7 @@ static const char *const maps[] = {
     PINHOLE,
     FISHEYE,
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 BACKEND_LOOP_TEST(each_map_and_method, G_N_ELEMENTS(maps)) {
   static const char *const methods[] = {"bilinear", "bicubic", "nearest-neighbour"};

@@ -128,8 +128,8 @@ void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected) {
 
 gboolean verify_may_split(const char *line) {
   return g_getenv("GST_FUSED_CUTS") ||
-         g_regex_match_simple("fusedfilter|direction=(90|ul|ur)|! fusedwarp|"
-                              "fused(cropresize|reduce|warp).*fused(cropresize|reduce)",
+         g_regex_match_simple("fusedfilter|direction=(90|ul|ur)|fusedwarp|"
+                              "fused(cropresize|reduce).*fused(cropresize|reduce)",
                               line, 0, 0);
 }
 

@@ -22,7 +22,7 @@ void verify_output(Rig *rig, Expected expected);
 double verify_sample(const Step *last, GstSample *output);
 /* Pushes noise that is laid out as `layout` (or NULL) and checks the output. */
 void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected);
-/* Only a filter, a quarter turn, a warp of computed pixels, or a second resize or measure, can make
+/* Only a filter, a quarter turn, a warp, or a second resize or measure, can make
  * a chain worth cutting. */
 gboolean verify_may_split(const char *line);
 /* After one frame: it took one launch at most, or it may split and its plan says why. */
