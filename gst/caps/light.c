@@ -65,11 +65,15 @@ gboolean fused_light_is_converted(FusedToneMap mode, const FusedCaps *in, const 
     return fused_light_is_forced(mode, in);
   if (fused_light_is_hdr(&in->light))
     return out->transfer && !fused_light_is_hdr(out);
-  return is_wide(&in->light) && out->primaries && !is_wide(out) && !fused_light_is_hdr(out);
+  return is_wide(&in->light) && out->primaries && gamut_of(out) != gamut_of(&in->light) &&
+         !fused_light_is_hdr(out);
 }
 
 gboolean fused_light_is_untrue(FusedToneMap mode, const FusedCaps *in, const FusedLight *out) {
-  const FusedLight *own = &in->light;
+  /* Video that names nothing has the defaults; a tensor may hold anything. */
+  const GstVideoColorimetry *colour = &in->info.colorimetry;
+  const FusedLight *own =
+      in->format ? &(FusedLight){colour->transfer, colour->primaries} : &in->light;
   if (fused_light_is_converted(mode, in, out))
     return fused_light_is_hdr(out);
   return (own->transfer && out->transfer && transfer_of(own) != transfer_of(out)) ||

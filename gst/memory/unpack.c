@@ -53,12 +53,56 @@ gboolean fused_unpack_check(GstBuffer *buffer, const GstVideoInfo *info, GError 
   return TRUE;
 }
 
+/* gstreamer-video leaves the greatest of two bits at three quarters. */
+static void widen_alpha(guint16 *line, int width) {
+  for (gsize x = 0; x < (gsize)width; x++)
+    line[4 * x] = (line[4 * x] >> 14) * 0x5555;
+}
+
+/* At a width of 6n + 3, a chroma row of these formats ends a word before its last V, which
+ * gstreamer-video reads all the same. */
+static gboolean lacks_last_v(const GstVideoFrame *frame, int width) {
+  const GstVideoFormat format = GST_VIDEO_FRAME_FORMAT(frame);
+  return (format == GST_VIDEO_FORMAT_NV12_10LE32 || format == GST_VIDEO_FORMAT_NV16_10LE32) &&
+         width == frame->info.width && width % 6 == 3;
+}
+
+static void unpack_short_row(const GstVideoFrame *frame, int y, gsize width, guint16 *line) {
+  const GstVideoFormatInfo *info = frame->info.finfo;
+  const gsize words = width / 3, above = (gsize)(y >> info->h_sub[1]) * frame->info.stride[1];
+  g_autofree guint32 *chroma = g_new0(guint32, words + 1);
+  memcpy(chroma, (const guint8 *)frame->data[1] + above, words * sizeof *chroma);
+  info->unpack_func(info, GST_VIDEO_PACK_FLAG_NONE, line,
+                    (gpointer[GST_VIDEO_MAX_PLANES]){frame->data[0], chroma},
+                    (int[GST_VIDEO_MAX_PLANES]){frame->info.stride[0]}, 0, y, (int)width);
+  line[4 * width - 1] = line[4 * width - 5];
+}
+
+static void unpack_row(const GstVideoFrame *frame, int y, int width, void *line) {
+  const GstVideoFormatInfo *info = frame->info.finfo;
+  /* For MT2110T and MT2110R, gstreamer-video leaves out a tile that is not wanted whole. */
+  if (GST_VIDEO_FORMAT_INFO_HAS_SUBTILES(info))
+    width = fusion_round_up(width, (int)info->tile_info[0].width);
+  if (lacks_last_v(frame, width))
+    unpack_short_row(frame, y, width, line);
+  else
+    info->unpack_func(info, GST_VIDEO_PACK_FLAG_NONE, line, frame->data, frame->info.stride, 0, y,
+                      width);
+  if (info->depth[GST_VIDEO_COMP_A] == 2)
+    widen_alpha(line, width);
+}
+
 void *fused_unpack(GstBuffer *buffer, const FusedFormat *format, const FusionPicture *reach,
                    const int size[2], FusionImage *image, GError **error) {
   const int rows = reach->height * reach->slots;
   GstVideoInfo from, to;
   GstVideoFrame frame;
-  gst_video_info_set_format(&from, format->video, size[0], size[1]);
+  /* Interlacing changes the default layout of some formats. */
+  gst_video_info_set_interlaced_format(&from, format->video,
+                                       reach->interlacing == FUSION_PROGRESSIVE
+                                           ? GST_VIDEO_INTERLACE_MODE_PROGRESSIVE
+                                           : GST_VIDEO_INTERLACE_MODE_INTERLEAVED,
+                                       size[0], size[1]);
   guint8 *memory =
       gst_video_info_set_format(&to, format->unpacked->video, reach->width + SPARE_PIXELS, rows)
           ? g_try_malloc(to.size)
@@ -78,8 +122,7 @@ void *fused_unpack(GstBuffer *buffer, const FusedFormat *format, const FusionPic
   }
   g_autofree void *line = g_malloc0_n(reach->width + SPARE_PIXELS, UNPACKED_PIXEL_BYTES);
   for (int y = 0; y < rows; y++) {
-    from.finfo->unpack_func(from.finfo, GST_VIDEO_PACK_FLAG_NONE, line, frame.data,
-                            frame.info.stride, 0, y, reach->width);
+    unpack_row(&frame, y, reach->width, line);
     to.finfo->pack_func(to.finfo, GST_VIDEO_PACK_FLAG_NONE, line, 0, (gpointer *)image->data,
                         to.stride, GST_VIDEO_CHROMA_SITE_UNKNOWN, y, reach->width);
   }
