@@ -169,7 +169,7 @@ PLAIN_TEST(numeric_properties_declare_the_limits) {
 
 BACKEND_TEST(unsupported_caps_fail_negotiation) {
   static const char *const rows[][3] = {
-      {VIDEO(v210, 48, 8), "fusedconvert", "ANY"},
+      {SOURCE, "fusedconvert", "video/x-raw,format=v210"},
       {"audio/x-raw", "fusedreduce", "ANY"},
       {"video/x-raw(memory:GLMemory),format=RGBA,width=8,height=8", "fusedcropresize", "ANY"},
       {TENSOR(int64, "8:8:3:1"), "fusedconvert", "ANY"},

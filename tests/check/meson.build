@@ -9,15 +9,19 @@ check_helpers = static_library('helpers', 'life-support.c', 'marks.c', 'random-l
 foreach name, sources : {
   'elements': [
     'alpha-weights.c',
+    'background.c',
     'bad-input.c',
     'bands.c',
     'batches.c',
+    'bayer.c',
     'colorimetry.c',
     'colour.c',
     'cuts.c',
+    'every-format.c',
     'filters.c',
     'float-sums.c',
     'formats.c',
+    'format-choice.c',
     'fusion.c',
     'geometry.c',
     'interlacing.c',
@@ -30,6 +34,7 @@ foreach name, sources : {
     'sizes.c',
     'slips.c',
     'tensors.c',
+    'tone-map.c',
     'warps.c',
   ],
   'life': [

@@ -12,7 +12,8 @@ typedef struct {
   GString *text;
   const char *format; /* NULL for a tensor */
   int size[2], slots;
-  gboolean is_tail; /* after a fusedbatch */
+  gboolean is_camera, is_tail;       /* before a fusedbatch, or after */
+  gboolean is_bayer, is_hdr_or_wide; /* the source */
 } Builder;
 
 static int between(Builder *b, int low, int high) {
@@ -45,26 +46,33 @@ static void choose_size(Builder *b, int size[2]) {
     size[size[1] > size[0]] /= 2;
 }
 
+/* By kind first, since most formats are written. */
+static const char *any_format_of_kind(Builder *b, FormatKind kind) {
+  for (;;) {
+    const char *format = formats_name(between(b, 0, (int)formats_count() - 1));
+    if (formats_kind(format) == kind)
+      return format;
+  }
+}
+
 static const char *choose_format(Builder *b) {
   if (b->options.gentle)
     return any_of(b, "RGBA RGB BGR RGBx BGRA ARGB RGBP GBR");
   if (b->options.interlace_mode && !one_in(b, 3))
     return any_of(b, "NV12 NV21 I420 YV12 P010_10LE I420_10LE");
+  if (one_in(b, 4))
+    return any_format_of_kind(b, FORMAT_WRITTEN);
   return format_names[between(b, 0, one_in(b, 2) ? 2 : N_FORMATS - 1)];
 }
 
-static const GstVideoFormatInfo *format_info(const char *format) {
-  return gst_video_format_get_info(gst_video_format_from_string(format));
-}
-
 static gboolean can_be_stored(const Builder *b) {
-  return !b->format || b->slots == 1 || b->size[1] % 2 == 0 || !format_info(b->format)->h_sub[1];
+  return !b->format || b->slots == 1 || b->size[1] % 2 == 0 || !formats_info(b->format)->h_sub[1];
 }
 
 static void add_caps_of(Builder *b, const char *format) {
   b->format = format;
   ADD(b, "video/x-raw,format=%s", b->format);
-  if (!GST_VIDEO_FORMAT_INFO_IS_YUV(format_info(b->format)))
+  if (!GST_VIDEO_FORMAT_INFO_IS_YUV(formats_info(b->format)))
     return;
   if (one_in(b, 2))
     ADD(b, ",colorimetry=%s", any_of(b, "2:4:5:1 2:3:5:1 2:6:5:1 1:4:5:1 1:3:5:1"));
@@ -72,22 +80,61 @@ static void add_caps_of(Builder *b, const char *format) {
     ADD(b, ",chroma-site=%s", any_of(b, "jpeg mpeg2 cosited"));
 }
 
-static void add_video_caps(Builder *b) {
-  add_caps_of(b, choose_format(b));
+/* Also those that are only read. */
+static void add_source_caps(Builder *b) {
+  const char *format = choose_format(b);
+  if (!b->options.gentle && one_in(b, 5))
+    format = any_format_of_kind(b, one_in(b, 2) ? FORMAT_READ : FORMAT_UNPACKED);
+  b->is_bayer = !b->options.gentle && !b->options.interlace_mode && one_in(b, 12);
+  b->is_hdr_or_wide = !b->options.gentle && !b->is_bayer && !b->is_camera && one_in(b, 6);
+  /* The rules do not say how fields share the chroma of 4:1:0. */
+  if (b->options.interlace_mode && formats_info(format)->h_sub[1] > 1)
+    format = "Y41B";
+  if (b->is_bayer) {
+    ADD(b, "video/x-bayer,format=%s", any_of(b, "rggb bggr grbg gbrg"));
+    ADD(b, "%s", one_in(b, 2) ? "" : any_of(b, "10le 10be 12le 12be 14le 14be 16le 16be"));
+    b->format = "RGB";
+  } else if (b->is_hdr_or_wide) {
+    const GstVideoFormatInfo *info = formats_info(b->format = format);
+    ADD(b, "video/x-raw,format=%s,colorimetry=%s:%s", format,
+        GST_VIDEO_FORMAT_INFO_IS_YUV(info)   ? "2:6"
+        : GST_VIDEO_FORMAT_INFO_IS_RGB(info) ? "1:1"
+                                             : "1:4",
+        any_of(b, "14:7 14:7 14:11 15:7 5:7 7:11"));
+    if (one_in(b, 2))
+      ADD(b, ",content-light-level=(string)%d:0", between(b, 0, 5000));
+  } else {
+    add_caps_of(b, format);
+  }
+}
+
+static void choose_source_size(Builder *b) {
+  choose_size(b, b->size);
+  for (int a = 0; a < 2 && b->is_bayer; a++)
+    b->size[a] = MAX(b->size[a], 2);
 }
 
 static void add_convert(Builder *b) {
+  const gboolean is_first = b->text->len == 0;
   ADD(b, "fusedconvert");
+  if (b->is_bayer && is_first && one_in(b, 2))
+    ADD(b, " demosaic=bilinear");
+  if (b->is_hdr_or_wide && b->format && !one_in(b, 3))
+    ADD(b, " tone-map=%s", any_of(b, "bt2390 bt2390 clip"));
+  if (b->format && !b->options.gentle && one_in(b, 4))
+    ADD(b, " background=0xff%06x", between(b, 0, 0xffffff));
   if (!b->format || b->options.gentle || !one_in(b, 3)) {
     ADD(b, " ! ");
-    add_video_caps(b);
+    add_caps_of(b, choose_format(b));
     return;
   }
-  const char *type = any_of(b, "float32 float32 float16 uint8");
+  const char *type = any_of(b, "float32 float32 float32 float16 float16 uint8 uint8 uint16 int8");
   const char *channels = any_of(b, "rgb rgb bgr rgba gray");
   ADD(b, " layout=%s channels=%s", any_of(b, "nchw nhwc cnhw"), channels);
   if (type[0] == 'f' && one_in(b, 2))
     ADD(b, " mean=%s std=<0.8>", strlen(channels) == 3 ? "<0.1,0.4,0.2>" : "<0.3>");
+  if (type[0] == 'i')
+    ADD(b, " scale=%s mean=<128>", any_of(b, "255 300"));
   ADD(b, " ! other/tensors,types=%s", type);
   b->format = NULL;
 }
@@ -412,7 +459,7 @@ static FrameLayout choose_layout(Builder *b) {
 static char *in_cuda_memory(char *caps) {
   GString *text = g_string_new(caps);
   g_free(caps);
-  g_string_replace(text, "video/x-raw", CUDA_VIDEO, 1);
+  g_string_replace(text, ",", "(memory:CUDAMemory),", 1);
   return g_string_free(text, FALSE);
 }
 
@@ -438,8 +485,8 @@ static RandomLine finish_input(Builder *b) {
 RandomLine random_line_new(guint seed, RandomOptions options) {
   g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
   Builder b = {rand, options, g_string_new(NULL), .slots = 1};
-  add_video_caps(&b);
-  choose_size(&b, b.size);
+  add_source_caps(&b);
+  choose_source_size(&b);
   RandomLine result = finish_input(&b);
   result.n_elements = between(&b, 1, 5);
   for (int i = 0; i < result.n_elements; i++)
@@ -456,7 +503,7 @@ RandomSlot random_slot_new(GRand *rand) {
   add_convert(&b);
   RandomSlot slot = {.format = b.format, .tensor = b.format ? NULL : g_intern_string(text->str)};
   choose_size(&b, slot.size);
-  if (b.format && format_info(b.format)->h_sub[1])
+  if (b.format && formats_info(b.format)->h_sub[1])
     slot.size[1] = GST_ROUND_UP_2(slot.size[1]);
   return slot;
 }
@@ -497,12 +544,16 @@ static void add_camera_chain(Builder *b, const RandomSlot *slot, gboolean boxes)
 
 RandomLine random_camera_new(GRand *rand, RandomOptions options, const RandomSlot *slot,
                              gboolean boxes) {
-  Builder b = {.rand = rand, .options = options, .text = g_string_new(NULL), .slots = 1};
+  Builder b = {
+      .rand = rand, .options = options, .text = g_string_new(NULL), .slots = 1, .is_camera = TRUE};
   const gboolean is_bare = slot->format && !boxes && one_in(&b, 5);
-  add_caps_of(&b, is_bare ? slot->format : choose_format(&b));
-  memcpy(b.size, slot->size, sizeof b.size);
-  if (!is_bare)
-    choose_size(&b, b.size);
+  if (is_bare) {
+    add_caps_of(&b, slot->format);
+    memcpy(b.size, slot->size, sizeof b.size);
+  } else {
+    add_source_caps(&b);
+    choose_source_size(&b);
+  }
   RandomLine result = finish_input(&b);
   if (!is_bare)
     add_camera_chain(&b, slot, boxes);

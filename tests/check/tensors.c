@@ -162,3 +162,46 @@ CUDA_TEST(tensors_lie_in_real_cuda_memory_both_ways) {
               "fusedconvert ! " CUDA_VIDEO ",format=RGBA");
   verify_noise(back, NULL, (Expected){0});
 }
+
+BACKEND_LOOP_TEST(sixteen_bits_hold_plain_codes, 2) {
+  const char *layout = part ? "nhwc" : "nchw";
+  verify_line_exactly(VIDEO(RGBA64_BE, 45, 19),
+                      "fusedconvert layout=%s channels=rgba ! other/tensors,types=uint16", layout);
+  verify_line(VIDEO(P010_10LE, 45, 19),
+              "fusedconvert layout=%s ! other/tensors,types=uint16 ! fusedreduce "
+              "measures=max+mean+histogram",
+              layout);
+  verify_line(part ? TENSOR(uint16, "3:45:19:2") : TENSOR(uint16, "45:19:1:1"),
+              "fusedfilter ! fusedconvert ! video/x-raw,format=Y444_12LE");
+}
+
+#define QUANTISED "scale=255 mean=<128> std=<0.9>"
+
+BACKEND_LOOP_TEST(signed_bytes_are_normalised_as_floats_are, 2) {
+  const char *layout = part ? "nhwc" : "nchw";
+  verify_line(VIDEO(NV12, 45, 19),
+              "fusedconvert layout=%s " QUANTISED " ! other/tensors,types=int8 ! "
+              "fusedreduce measures=min+max+mean+histogram histogram-min=-100 histogram-max=100",
+              layout);
+  verify_line(part ? TENSOR(int8, "3:45:19:1") : TENSOR(int8, "45:19:3:1"),
+              "fusedconvert " QUANTISED " ! video/x-raw,format=RGB");
+  verify_line(TENSOR(int8, "45:19:3:1"), "fusedconvert layout=%s ! other/tensors,types=float32",
+              layout);
+}
+
+BACKEND_TEST(signed_bytes_are_rounded_to_even_and_clamped) {
+  static const float values[] = {-300, -128.5F, -1.5F, -0.5F, 0.5F, 2.5F, 127.5F, INFINITY};
+  g_autoptr(Rig) rig =
+      rig_new(TENSOR(float32, "8:1:1:1"), "fusedconvert ! other/tensors,types=int8");
+  rig_push(rig, gst_buffer_new_memdup(values, sizeof values));
+  fail_if(
+      gst_buffer_memcmp(rig_buffer(rig, 0), 0, (gint8[]){-128, -128, -2, 0, 0, 2, 127, 127}, 8));
+}
+
+BACKEND_TEST(signed_bytes_with_no_normalisation_warn_once) {
+  g_autoptr(Rig) rig = rig_new(VIDEO(RGB, 9, 5), "fusedconvert ! other/tensors,types=int8");
+  verify_noise(rig, NULL, (Expected){0});
+  verify_noise(rig, NULL, (Expected){0});
+  fail_unless_equals_int(rig->warnings->len, 1);
+  fail_unless_contains(rig->warnings->pdata[0], "int8");
+}

@@ -58,6 +58,32 @@ static void check_negotiation(const Step *step) {
                            setting_number(step, "batch-size", in->slots * warp_count_maps(step)));
 }
 
+static gboolean is_never_written(const Step *source) {
+  const Frame frame = frame_describe(source->caps);
+  return frame.mosaic[0] ||
+         (frame.is_packed && formats_kind(frame.info.finfo->name) != FORMAT_WRITTEN);
+}
+
+/* The fusedconvert that a format which is never written implies, to the format of `next`. */
+static Step *imply_conversion(Step *source, const Format *next) {
+  const Format *in = &source->format;
+  fail_unless(next->family == in->family && next->channels >= in->channels &&
+                  next->bits >= in->bits && next->full_range == in->full_range &&
+                  next->kr == in->kr && next->chroma_step[0] == MIN(in->chroma_step[0], 2) &&
+                  next->chroma_step[1] == MIN(in->chroma_step[1], 2),
+              "the format that stands in for the source's loses something");
+  Step *step = g_memdup2(source, sizeof *source);
+  step->kind = STEP_CONVERT;
+  step->previous = source;
+  step->settings = gst_structure_new_empty("implied");
+  gst_caps_ref(step->caps);
+  step->format.type = next->type;
+  step->format.bits = next->bits;
+  step->format.channels = next->channels;
+  memcpy(step->format.chroma_step, next->chroma_step, sizeof next->chroma_step);
+  return step;
+}
+
 static Step *append_step(Step *previous, char **words) {
   Step *step = g_memdup2(previous, sizeof *previous);
   step->kind = kind_named(words[0]);
@@ -69,6 +95,11 @@ static Step *append_step(Step *previous, char **words) {
   step->caps = gst_pad_get_current_caps(pad);
   fail_unless(step->caps, "%s has no caps", words[0]);
   step->format = format_from_caps(step->caps);
+  if (previous->kind == STEP_SOURCE && step->kind == STEP_CONVERT)
+    gst_structure_set(previous->settings, "demosaic", G_TYPE_STRING,
+                      setting_text(step, "demosaic", "malvar"), NULL);
+  else if (previous->kind == STEP_SOURCE && is_never_written(previous))
+    step->previous = imply_conversion(previous, &step->format);
   check_negotiation(step);
   if (previous->format.interlace_mode != GST_VIDEO_INTERLACE_MODE_PROGRESSIVE &&
       step->format.interlace_mode == GST_VIDEO_INTERLACE_MODE_PROGRESSIVE)
@@ -137,6 +168,8 @@ void chain_free(Step *last) {
 Picture step_evaluate(const Step *step, int slot, const Grid *wanted) {
   switch (step->kind) {
   case STEP_SOURCE:
+    if (frame_describe(step->caps).mosaic[0])
+      return bayer_load(step);
     return step_has_fields(step) ? fields_load(step, slot)
                                  : picture_load(step->buffer, step->caps, slot);
   case STEP_CROPRESIZE:
@@ -160,6 +193,9 @@ Picture step_evaluate_stored(const Step *step, int slot) {
   Grid stored = grid_as_stored(&step->format, 1);
   Picture picture = step_evaluate(step, slot, &stored);
   picture_regrid(&picture, stored);
+  for (int c = 0; c < step->format.channels && step->format.type == SAMPLE_I8; c++)
+    for (gsize i = 0; i < plane_count(&picture.planes[c]); i++)
+      picture.planes[c].samples[i] = CLAMP(picture.planes[c].samples[i], -128, 127);
   return picture;
 }
 
@@ -182,10 +218,16 @@ void step_border_colour(const Step *step, double colour[4]) {
   convert_pixel(&rgba, (double[]){r, g, b, alpha}, &step->format, colour);
 }
 
+double step_codes(const Step *step) {
+  return step->is_tone_mapped ? ldexp(1, MAX(step->format.bits - 8, 0)) : 1;
+}
+
 double step_tolerance(const Step *step, int channel, double value) {
   /* Half a code is the rounding, which no gain magnifies. */
   if (step->format.bits)
-    return 0.5 + 0.5 * step->gain;
+    return 0.5 + 0.5 * step->gain * step_codes(step);
   double error = FLOAT_BOUND * step->gain * step->full_scale[channel];
+  if (step->format.type == SAMPLE_I8)
+    return 0.5 + error;
   return error + (fabs(value) + error) * (step->format.type == SAMPLE_F16 ? 0x1p-11 : 0x1p-22);
 }

@@ -105,13 +105,43 @@ static void normalise(const Step *step, Picture *tensor, gboolean undo) {
   }
 }
 
+static gboolean has_background(const Step *step) {
+  return step->previous->format.channels == 4 && step->format.channels < 4 &&
+         setting_number(step, "background", 0) >= 0xff000000;
+}
+
+static void lay_over_background(const Step *step, Picture *picture) {
+  static const Format rgb = {.family = FAMILY_RGB, .bits = 8, .channels = 3, .full_range = TRUE};
+  const guint32 argb = (guint32)setting_number(step, "background", 0);
+  double background[4] = {0};
+  convert_pixel(&rgb, (double[4]){argb >> 16 & 255, argb >> 8 & 255, argb & 255}, &picture->format,
+                background);
+  picture_to_full_size(picture);
+  for (gsize i = 0; i < plane_count(&picture->planes[3]); i++) {
+    const double alpha = code_to_unit(&picture->format, 3, picture->planes[3].samples[i]);
+    for (int c = 0; c < 3; c++) {
+      double *code = &picture->planes[c].samples[i];
+      *code = background[c] + (*code - background[c]) * alpha;
+    }
+  }
+}
+
+gboolean convert_keeps_grids(const Step *step) {
+  return step->previous->format.family == FAMILY_YUV && step->format.family == FAMILY_YUV &&
+         !has_background(step) && !light_is_converted(step);
+}
+
 Picture convert_evaluate(const Step *step, int slot, const Grid *wanted) {
   const Format *from = &step->previous->format, *to = &step->format;
-  if (from->family == FAMILY_YUV && to->family == FAMILY_YUV)
+  if (convert_keeps_grids(step))
     return convert_yuv_to_yuv(step, slot, wanted);
   Picture picture = step_evaluate(step->previous, slot, NULL);
   if (!from->bits && to->bits)
     normalise(step, &picture, TRUE);
+  if (light_is_converted(step))
+    light_convert(step, &picture);
+  if (has_background(step))
+    lay_over_background(step, &picture);
   picture_convert(&picture, to);
   if (from->bits && !to->bits)
     normalise(step, &picture, FALSE);
@@ -126,6 +156,7 @@ static double normalised_span(const Step *step, const Format *tensor, int channe
 void convert_track_error(Step *step) {
   const Step *previous = step->previous;
   const Format *from = &previous->format, *to = &step->format;
+  step->is_tone_mapped |= light_is_converted(step);
   for (int c = 0; c < to->channels && from->bits && !to->bits; c++)
     step->full_scale[c] = normalised_span(step, to, c);
   for (int c = 0; c < from->channels && !from->bits && to->bits; c++) {

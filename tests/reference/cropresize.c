@@ -191,8 +191,11 @@ static void weigh_by_alpha(Picture *picture, gboolean undo) {
   const double full = format_max_code(&picture->format);
   for (gsize i = 0; i < plane_count(&picture->planes[3]); i++) {
     const double alpha = picture->planes[3].samples[i] / full;
-    for (int c = 0; c < 3; c++)
-      picture->planes[c].samples[i] *= undo ? 1 / MAX(alpha, 1.0 / 1024) : alpha;
+    for (int c = 0; c < 3; c++) {
+      const double neutral = format_is_chroma(&picture->format, c) ? (full + 1) / 2 : 0;
+      double *code = &picture->planes[c].samples[i];
+      *code = neutral + (*code - neutral) * (undo ? 1 / MAX(alpha, 1.0 / 1024) : alpha);
+    }
   }
 }
 

@@ -88,6 +88,7 @@ static gboolean keeps_chroma_rows(const Step *last) {
   for (; step->kind != STEP_SOURCE; step = step->previous) {
     gboolean only_moves = TRUE;
     if (step->format.family != FAMILY_YUV || step->kind == STEP_FILTER || step->kind == STEP_WARP ||
+        (step->kind == STEP_CONVERT && !convert_keeps_grids(step)) ||
         (step->kind == STEP_CROPRESIZE && !cropresize_moves_groups_of_rows(step, &only_moves)) ||
         (!only_moves && (++resizes > 1 || step->format.chroma_step[0] == 1)))
       return FALSE;

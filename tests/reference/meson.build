@@ -1,12 +1,14 @@
 reference_lib = static_library(
   'reference',
   files(
+    'bayer.c',
     'chain.c',
     'colour.c',
     'cropresize.c',
     'fields.c',
     'filter.c',
     'layout.c',
+    'light.c',
     'picture.c',
     'resample.c',
     'settings.c',

@@ -10,6 +10,7 @@ static void describe_video(Format *format, const GstVideoInfo *info, const GstCa
   format->full_range = info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
   format->interlace_mode = info->interlace_mode;
   format->pixel_aspect = (double)info->par_n / info->par_d;
+  format->light = light_from_caps(caps);
   if (!GST_VIDEO_INFO_IS_YUV(info))
     return;
   format->family = FAMILY_YUV;
@@ -25,10 +26,10 @@ static void describe_video(Format *format, const GstVideoInfo *info, const GstCa
 Format format_from_caps(const GstCaps *caps) {
   Frame frame = frame_describe(caps);
   Format format = {
-      .family = frame.channels == 1 ? FAMILY_GRAY : FAMILY_RGB,
+      .family = frame.channels == 1 && !frame.mosaic[0] ? FAMILY_GRAY : FAMILY_RGB,
       .type = frame.type,
       .bits = frame.bits,
-      .channels = frame.channels,
+      .channels = frame.mosaic[0] ? 3 : frame.channels,
       .is_tensor = frame.is_tensor,
       .is_bgr = frame.is_bgr,
       .full_range = TRUE,
@@ -51,7 +52,7 @@ int format_place(const Format *format, int channel) {
 }
 
 gboolean format_is_chroma(const Format *format, int channel) {
-  return format->family == FAMILY_YUV && channel > 0;
+  return format->family == FAMILY_YUV && (channel == 1 || channel == 2);
 }
 
 Grid grid_of_pixels(int width, int height) {
@@ -60,16 +61,18 @@ Grid grid_of_pixels(int width, int height) {
 
 Grid grid_as_stored(const Format *format, int channel) {
   Grid grid = grid_of_pixels(format->size[0], format->size[1]);
-  for (int a = 0; a < 2; a++)
-    if (format_is_chroma(format, channel) && format->chroma_step[a] == 2)
-      grid.axis[a] = (Axis){format->cosited[a] ? 0.5 : 1,
+  for (int a = 0; a < 2; a++) {
+    const int step = format->chroma_step[a];
+    if (format_is_chroma(format, channel) && step > 1)
+      grid.axis[a] = (Axis){format->cosited[a] ? 0.5 : step / 2.0,
                             0,
-                            2,
-                            (format->size[a] + 1) / 2,
+                            step,
+                            (format->size[a] + step - 1) / step,
                             .kept_to = format->size[a],
                             .far_edge = format->size[a],
                             .site = format->cosited[0] +
                                     (format->chroma_step[1] == 2 ? 2 + 2 * format->cosited[1] : 0)};
+  }
   return grid;
 }
 

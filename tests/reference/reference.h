@@ -11,6 +11,12 @@
 
 typedef enum { FAMILY_YUV, FAMILY_RGB, FAMILY_GRAY } Family;
 
+typedef struct {
+  GstVideoTransferFunction transfer;
+  GstVideoColorPrimaries primaries;
+  double peak; /* in nits */
+} Light;
+
 /* What caps say. Pairs are x, then y. */
 typedef struct {
   Family family;
@@ -18,6 +24,7 @@ typedef struct {
   int bits, channels; /* bits is 0 for floats */
   gboolean is_tensor, is_bgr, full_range;
   double kr, kb;
+  Light light;
   int size[2], slots;
   int chroma_step[2];
   gboolean cosited[2];
@@ -146,9 +153,11 @@ struct Step {
   GstBuffer *buffer; /* the source's */
   GArray *inputs;    /* a stack's, of StackInput: its valid slots */
   GstCaps *caps;
-  gboolean is_flagged;  /* its output buffer is flagged as interlaced */
-  double gain;          /* by how much the filters so far can magnify an error */
-  double full_scale[4]; /* of each channel, in its own units */
+  gboolean is_flagged;     /* its output buffer is flagged as interlaced */
+  double gain;             /* by how much the filters so far can magnify an error */
+  double full_scale[4];    /* of each channel, in its own units */
+  gboolean is_tone_mapped; /* here or before */
+  double nudge[3];         /* see light_slack() */
 };
 
 /* The steps of `line`, on the caps that `pipeline` has negotiated. Returns the last. */
@@ -187,7 +196,11 @@ int cropresize_input_slot(const Step *step, int slot);
 /* Stands in for the metas of `roi-type`. Each box is x, y, width, height and its input slot. */
 void cropresize_set_boxes(Step *step, const int (*boxes)[5], int count);
 Picture convert_evaluate(const Step *step, int slot, const Grid *wanted);
+/* Whether chroma stays on its own grid. */
+gboolean convert_keeps_grids(const Step *step);
 void convert_track_error(Step *step);
+/* How many codes of the step's format make the one that its bounds speak of. */
+double step_codes(const Step *step);
 Picture filter_evaluate(const Step *step, int slot);
 gboolean filter_trace(const Step *step, int slot, double point[2]);
 int filter_input_slot(const Step *step, int slot);
@@ -226,6 +239,19 @@ int layout_find_window(const Step *step, int slot, Span window[2]);
 void layout_unpadded_size(const Step *step, int size[2]);
 /* How many times as wide as the output's pixels those of the turned input are. */
 double layout_pixel_stretch(const Step *step);
+
+/* The visible part of a Bayer source, as RGB. */
+Picture bayer_load(const Step *source);
+
+/* Tone mapping and gamuts */
+
+Light light_from_caps(const GstCaps *caps);
+/* Whether a fusedconvert does either; and that, which leaves RGB from 0 to 1. */
+gboolean light_is_converted(const Step *step);
+void light_convert(const Step *step, Picture *picture);
+/* The power 1 / 2.4 is infinitely steep at 0, so near a gamut's edge float32's error shows. This is
+ * how far each sample of step_evaluate_stored() moves when linear light is nudged by that error. */
+Picture light_slack(const Step *last, int slot, const Picture *stored);
 
 /* Interlaced 4:2:0 */
 

@@ -27,7 +27,7 @@ static double filter_weight(const Mapping *mapping, double distance) {
 static void find_usable(const Axis *axis, Span crop, int *first, int *last) {
   double first_pixel = floor(crop.start + NUDGE);
   double last_pixel = ceil(crop.start + crop.length - NUDGE) - 1;
-  int extra = axis->step - 1;
+  int extra = axis->step > 1;
   *first = CLAMP((int)floor((first_pixel - axis->start) / axis->step) - extra, 0, axis->count - 1);
   *last = CLAMP((int)floor((last_pixel - axis->start) / axis->step) + extra, 0, axis->count - 1);
 }

@@ -8,6 +8,7 @@ void stack_add(Step *stack, const Step *chain, int slot) {
                   from->size[1] == to->size[1],
               "a batch changes the format or size of its input");
   g_array_append_val(stack->inputs, ((StackInput){chain, slot}));
+  stack->is_tone_mapped |= chain->is_tone_mapped;
   stack->gain = MAX(stack->gain, chain->gain);
   for (int c = 0; c < to->channels; c++)
     stack->full_scale[c] = MAX(stack->full_scale[c], chain->full_scale[c]);
@@ -37,7 +38,10 @@ Picture stack_evaluate(const Step *stack, int slot, const Grid *wanted) {
   if (!input)
     return blank(&stack->format, wanted);
   const Format *from = &input->chain->format, *to = &stack->format;
-  const Step adapter = {.kind = STEP_CONVERT, .previous = (Step *)input->chain, .format = *to};
+  g_autoptr(GstStructure) settings =
+      gst_structure_new("adapter", "tone-map", G_TYPE_STRING, "none", NULL);
+  const Step adapter = {
+      .kind = STEP_CONVERT, .settings = settings, .previous = (Step *)input->chain, .format = *to};
   const gboolean differs = from->full_range != to->full_range || from->kr != to->kr;
   Picture picture = step_evaluate(differs ? &adapter : input->chain, input->slot, wanted);
   picture.format = *to;

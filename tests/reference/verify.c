@@ -14,12 +14,13 @@ double bias_bound(const Step *step, const Plane *want) {
     count += !isnan(want->samples[i]);
   }
   /* A bias shows only over many samples; a few may all be rounded the other way by chance. */
-  return count < 100 ? step_tolerance(step, 0, 0) + 0.5 : 0.1 * step->gain + ties / count;
+  return count < 100 ? step_tolerance(step, 0, 0) + 0.5
+                     : 0.1 * step->gain * step_codes(step) + ties / count;
 }
 
 /* Returns how many samples were in doubt. */
 static gsize verify_plane(const Step *step, int slot, int channel, const Plane *got,
-                          const Plane *want, gboolean exact) {
+                          const Plane *want, const Plane *slack, gboolean exact) {
   gsize count = plane_count(want), doubtful = 0, wrong = 0, worst = 0;
   double worst_error = 0, drift = 0;
   for (gsize i = 0; i < count; i++) {
@@ -30,7 +31,7 @@ static gsize verify_plane(const Step *step, int slot, int channel, const Plane *
     }
     double error = isnan(got->samples[i]) ? INFINITY : fabs(got->samples[i] - value);
     drift += got->samples[i] - rint(value);
-    if (error <= (exact ? 1e-9 : step_tolerance(step, channel, value)))
+    if (error <= (exact ? 1e-9 : step_tolerance(step, channel, value) + slack->samples[i]))
       continue;
     wrong++;
     if (error > worst_error) {
@@ -61,10 +62,12 @@ static void verify_pixels(const Step *last, GstSample *output, const Expected *e
   gsize count = 0, doubtful = 0;
   for (int slot = 0; slot < last->format.slots; slot++) {
     g_auto(Picture) want = step_evaluate_stored(last, slot);
+    g_auto(Picture) slack = light_slack(last, slot, &want);
     g_auto(Picture) got = picture_load(buffer, gst_sample_get_caps(output), slot);
     for (int c = 0; c < want.format.channels; c++) {
       fail_unless_equals_uint64(plane_count(&got.planes[c]), plane_count(&want.planes[c]));
-      doubtful += verify_plane(last, slot, c, &got.planes[c], &want.planes[c], expected->exact);
+      doubtful += verify_plane(last, slot, c, &got.planes[c], &want.planes[c], &slack.planes[c],
+                               expected->exact);
       count += plane_count(&want.planes[c]);
     }
   }

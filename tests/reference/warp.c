@@ -100,7 +100,7 @@ static gboolean has_source_chroma(const Step *step, int slot) {
            has_source_chroma(step->previous, cropresize_input_slot(step, slot));
   case STEP_CONVERT:
   case STEP_REDUCE:
-    return step->format.family == FAMILY_YUV && has_source_chroma(step->previous, slot);
+    return convert_keeps_grids(step) && has_source_chroma(step->previous, slot);
   default:
     return FALSE;
   }

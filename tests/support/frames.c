@@ -1,20 +1,17 @@
 #include "tests/support/frames.h"
 
+#include "tests/support/packing.h"
 #include "tests/support/test.h"
 
-const char *const format_names[N_FORMATS] = {
-    "NV12", "I420", "RGBA",      "NV21",      "YV12",  "NV16",      "Y42B", "Y444",
-    "YUY2", "UYVY", "P010_10LE", "I420_10LE", "GRAY8", "GRAY16_LE", "RGB",  "BGR",
-    "RGBx", "BGRx", "BGRA",      "ARGB",      "ABGR",  "RGBP",      "BGRP", "GBR"};
-
 const char *video_caps(const char *format, int width, int height) {
+  const char *kind = g_regex_match_simple("^[rgb]{4}", format, 0, 0) ? "bayer" : "raw";
   g_autofree char *text =
-      g_strdup_printf("video/x-raw,format=%s,width=%d,height=%d", format, width, height);
+      g_strdup_printf("video/x-%s,format=%s,width=%d,height=%d", kind, format, width, height);
   return g_intern_string(text);
 }
 
 static gsize sample_size(SampleType type) {
-  return type == SAMPLE_U8 ? 1 : type == SAMPLE_F32 ? 4 : 2;
+  return type == SAMPLE_U8 || type == SAMPLE_I8 ? 1 : type == SAMPLE_F32 ? 4 : 2;
 }
 
 static void describe_tensor(Frame *frame, const GstStructure *caps) {
@@ -32,9 +29,11 @@ static void describe_tensor(Frame *frame, const GstStructure *caps) {
   frame->is_tensor = TRUE;
   frame->is_bgr = g_strcmp0(gst_structure_get_string(caps, "channels"), "bgr") == 0;
   frame->type = g_str_equal(type, "uint8")     ? SAMPLE_U8
+                : g_str_equal(type, "int8")    ? SAMPLE_I8
+                : g_str_equal(type, "uint16")  ? SAMPLE_U16
                 : g_str_equal(type, "float16") ? SAMPLE_F16
                                                : SAMPLE_F32;
-  frame->bits = frame->type == SAMPLE_U8 ? 8 : 0;
+  frame->bits = frame->type == SAMPLE_U8 ? 8 : frame->type == SAMPLE_U16 ? 16 : 0;
   frame->width = size[planar ? 0 : 1];
   frame->height = size[planar ? 1 : 2];
   frame->channels = size[channels_first ? 3 : planar ? 2 : 0];
@@ -62,12 +61,15 @@ gsize frame_tensor_size(const Frame *tensor) {
 
 static void describe_video(Frame *frame) {
   const GstVideoInfo *info = &frame->info;
-  frame->bits = GST_VIDEO_INFO_COMP_DEPTH(info, 0);
+  frame->is_packed = !formats_is_released(info->finfo->name);
+  if (!frame->mosaic[0])
+    frame->bits = MAX(GST_VIDEO_INFO_COMP_DEPTH(info, 0), 8);
   frame->shift = (int)info->finfo->shift[0];
   frame->type = frame->bits > 8 ? SAMPLE_U16 : SAMPLE_U8;
   frame->width = info->width;
   frame->height = info->height / frame->slots;
-  frame->channels = GST_VIDEO_INFO_N_COMPONENTS(info);
+  frame->channels =
+      GST_VIDEO_FORMAT_INFO_HAS_PALETTE(info->finfo) ? 4 : (int)GST_VIDEO_INFO_N_COMPONENTS(info);
   for (int c = 0; c < frame->channels; c++) {
     gsize stride = GST_VIDEO_INFO_COMP_STRIDE(info, c);
     int height = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(info->finfo, c, frame->height);
@@ -79,11 +81,34 @@ static void describe_video(Frame *frame) {
   }
 }
 
+/* As grey, but for the stride. */
+static void describe_bayer(Frame *frame, const GstStructure *caps) {
+  const char *format = gst_structure_get_string(caps, "format");
+  int width = 0, height = 0;
+  fail_unless(
+      gst_structure_get(caps, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, NULL));
+  g_strlcpy(frame->mosaic, format, sizeof frame->mosaic);
+  frame->bits = format[4] ? (int)g_ascii_strtoll(format + 4, NULL, 10) : 8;
+  frame->is_big_endian = g_str_has_suffix(format, "be");
+  gst_video_info_set_format(
+      &frame->info, format[4] ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_GRAY8, width, height);
+  frame->info.stride[0] = GST_ROUND_UP_4(width) * (format[4] ? 2 : 1);
+  frame->info.size = (gsize)frame->info.stride[0] * height;
+  describe_video(frame);
+}
+
+/* What V4L2 sources put in their video metas. */
+static GstVideoFormat format_in_meta(const Frame *frame) {
+  return frame->mosaic[0] ? GST_VIDEO_FORMAT_ENCODED : GST_VIDEO_INFO_FORMAT(&frame->info);
+}
+
 Frame frame_describe(const GstCaps *caps) {
   Frame frame = {.slots = 1};
   const GstStructure *structure = gst_caps_get_structure(caps, 0);
   if (gst_structure_has_name(structure, "other/tensors")) {
     describe_tensor(&frame, structure);
+  } else if (gst_structure_has_name(structure, "video/x-bayer")) {
+    describe_bayer(&frame, structure);
   } else {
     fail_unless(gst_video_info_from_caps(&frame.info, caps));
     gst_structure_get_int(structure, "fused-batch", &frame.slots);
@@ -92,11 +117,21 @@ Frame frame_describe(const GstCaps *caps) {
   return frame;
 }
 
-gsize frame_offset(const Frame *frame, int channel, int x, int y) {
+static const FrameChannel *channel_at(const Frame *frame, int channel, int x, int y) {
   const FrameChannel *at = &frame->channel[channel];
   fail_unless(channel < frame->channels && x >= 0 && x < at->width && y >= 0 &&
                   y < at->height * frame->slots,
               "channel %d has no sample at (%d, %d)", channel, x, y);
+  return at;
+}
+
+static guint16 *code_at(const Frame *frame, int channel, int x, int y) {
+  const FrameChannel *at = channel_at(frame, channel, x, y);
+  return &at->codes[(gsize)y * at->width + x];
+}
+
+gsize frame_offset(const Frame *frame, int channel, int x, int y) {
+  const FrameChannel *at = channel_at(frame, channel, x, y);
   return at->offset + y / at->height * at->slot_stride + y % at->height * at->stride + x * at->step;
 }
 
@@ -104,7 +139,7 @@ Frame frame_map(GstBuffer *buffer, const GstCaps *caps, GstMapFlags flags) {
   Frame frame = frame_describe(caps);
   GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
   if (meta && !frame.is_tensor) {
-    fail_unless_equals_int(meta->format, GST_VIDEO_INFO_FORMAT(&frame.info));
+    fail_unless_equals_int(meta->format, format_in_meta(&frame));
     frame.info.width = (int)meta->width;
     frame.info.height = (int)meta->height;
     memcpy(frame.info.offset, meta->offset, sizeof meta->offset);
@@ -113,6 +148,11 @@ Frame frame_map(GstBuffer *buffer, const GstCaps *caps, GstMapFlags flags) {
   }
   fail_unless(gst_buffer_map(buffer, &frame.map, flags), "a buffer cannot be mapped");
   frame.buffer = buffer;
+  if (frame.is_packed) {
+    fail_unless(meta || frame.map.size >= frame.info.size, "a buffer is too small");
+    frame_unpack(&frame);
+    return frame;
+  }
   for (int c = 0; c < frame.channels; c++) {
     const FrameChannel *at = &frame.channel[c];
     gsize last = frame_offset(&frame, c, at->width - 1, at->height * frame.slots - 1);
@@ -126,6 +166,10 @@ Frame frame_of_sample(GstSample *sample) {
 }
 
 void frame_unmap(Frame *frame) {
+  if (frame->buffer && frame->is_packed && frame->map.flags & GST_MAP_WRITE)
+    frame_pack(frame);
+  for (int c = 0; c < frame->channels; c++)
+    g_clear_pointer(&frame->channel[c].codes, g_free);
   if (frame->buffer)
     gst_buffer_unmap(frame->buffer, &frame->map);
   frame->buffer = NULL;
@@ -150,12 +194,16 @@ static guint16 to_half(double value) {
 }
 
 double frame_get(const Frame *frame, int channel, int x, int y) {
+  if (frame->is_packed)
+    return *code_at(frame, channel, x, y);
   const guint8 *at = frame->map.data + frame_offset(frame, channel, x, y);
   switch (frame->type) {
   case SAMPLE_U8:
     return *at;
+  case SAMPLE_I8:
+    return (gint8)*at;
   case SAMPLE_U16:
-    return GST_READ_UINT16_LE(at) >> frame->shift;
+    return frame->is_big_endian ? GST_READ_UINT16_BE(at) : GST_READ_UINT16_LE(at) >> frame->shift;
   case SAMPLE_F16:
     return from_half(GST_READ_UINT16_LE(at));
   default:
@@ -164,9 +212,15 @@ double frame_get(const Frame *frame, int channel, int x, int y) {
 }
 
 void frame_set(Frame *frame, int channel, int x, int y, double value) {
+  if (frame->is_packed) {
+    *code_at(frame, channel, x, y) = (guint16)value;
+    return;
+  }
   guint8 *at = frame->map.data + frame_offset(frame, channel, x, y);
-  if (frame->type == SAMPLE_U8) {
-    *at = (guint)value;
+  if (sample_size(frame->type) == 1) {
+    *at = (int)value;
+  } else if (frame->is_big_endian) {
+    GST_WRITE_UINT16_BE(at, (guint)value);
   } else if (frame->type == SAMPLE_F32) {
     GST_WRITE_FLOAT_LE(at, (float)value);
   } else {
@@ -208,22 +262,31 @@ static GstBuffer *allocate_padding(gsize size) {
   return buffer;
 }
 
-static GstBuffer *allocate_laid_out(const Frame *frame, const FrameLayout *layout) {
-  GstVideoFormat format = GST_VIDEO_INFO_FORMAT(&frame->info);
-  GstVideoInfo stored;
-  gst_video_info_set_format(&stored, format, layout->left + frame->info.width + layout->right,
-                            layout->top + frame->info.height + layout->bottom);
-  gsize size = 0, sample = sample_size(frame->type);
-  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&stored); plane++) {
+static void pad_planes(GstVideoInfo *stored, const FrameLayout *layout, gsize unit) {
+  stored->size = 0;
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(stored); plane++) {
     int channels[GST_VIDEO_MAX_COMPONENTS];
-    gst_video_format_info_component(stored.finfo, plane, channels);
-    gsize rows = GST_VIDEO_INFO_COMP_HEIGHT(&stored, channels[0]) + layout->plane_gap;
-    stored.stride[plane] += layout->row_padding * (int)sample;
-    stored.offset[plane] = size + layout->lead * sample;
-    size = stored.offset[plane] + rows * stored.stride[plane];
+    gst_video_format_info_component(stored->finfo, plane, channels);
+    gsize rows = GST_VIDEO_INFO_COMP_HEIGHT(stored, channels[0]) + layout->plane_gap;
+    stored->stride[plane] += layout->row_padding * (int)unit;
+    stored->offset[plane] = stored->size + layout->lead * unit;
+    stored->size = stored->offset[plane] + rows * stored->stride[plane];
   }
-  GstBuffer *buffer = allocate_padding(size);
-  gst_buffer_add_video_meta_full(buffer, 0, format, stored.width, stored.height,
+}
+
+static GstBuffer *allocate_laid_out(const Frame *frame, const FrameLayout *layout) {
+  const GstVideoFormatInfo *format = frame->info.finfo;
+  GstVideoInfo stored;
+  gst_video_info_set_format(&stored, format->format,
+                            layout->left + frame->info.width + layout->right,
+                            layout->top + frame->info.height + layout->bottom);
+  /* Samples that share words keep those aligned. Tiles and palettes have no rows to pad. */
+  const gboolean has_words =
+      formats_kind(format->name) == FORMAT_UNPACKED || format->format == GST_VIDEO_FORMAT_v210;
+  if (!(format->flags & (GST_VIDEO_FORMAT_FLAG_TILED | GST_VIDEO_FORMAT_FLAG_PALETTE)))
+    pad_planes(&stored, layout, has_words ? 4 : sample_size(frame->type));
+  GstBuffer *buffer = allocate_padding(stored.size);
+  gst_buffer_add_video_meta_full(buffer, 0, format_in_meta(frame), stored.width, stored.height,
                                  GST_VIDEO_INFO_N_PLANES(&stored), stored.offset, stored.stride);
   if (layout->left || layout->top || layout->right || layout->bottom) {
     GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(buffer);
@@ -260,11 +323,22 @@ static double noise(const Frame *frame, int channel, int x, int y, gconstpointer
   guint64 hash = *(const guint *)seed + ((guint64)y << 44 | (guint64)x << 28 | channel << 26);
   for (int round = 0; round < 3; round++)
     hash = (hash ^ hash >> 31) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) + 1;
+  if (frame->type == SAMPLE_I8)
+    return (double)(hash >> 56) - 128;
   return frame->bits ? (double)(hash >> (64 - frame->bits)) : (double)(hash >> 40) / (1 << 24);
 }
 
 GstBuffer *frame_new_noise(const GstCaps *caps, const FrameLayout *layout, guint seed) {
-  return frame_new(caps, layout, noise, &seed);
+  if (!frame_describe(caps).is_packed)
+    return frame_new(caps, layout, noise, &seed);
+  GstBuffer *buffer = frame_allocate(caps, layout);
+  g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+  GstMapInfo map;
+  fail_unless(gst_buffer_map(buffer, &map, GST_MAP_WRITE));
+  for (gsize i = 0; i < map.size; i++)
+    map.data[i] = g_rand_int(rand);
+  gst_buffer_unmap(buffer, &map);
+  return buffer;
 }
 
 static double flat(const Frame *frame, int channel, int x, int y, gconstpointer values) {

@@ -7,7 +7,17 @@ endif
 
 test_support_lib = static_library(
   'test-support',
-  files('cameras.c', 'frames.c', 'gpu.c', 'guard.c', 'main.c', 'rig.c', 'test.c'),
+  files(
+    'cameras.c',
+    'formats.c',
+    'frames.c',
+    'gpu.c',
+    'guard.c',
+    'main.c',
+    'packing.c',
+    'rig.c',
+    'test.c',
+  ),
   model_source,
   c_args: '-D_GNU_SOURCE',
   include_directories: root_include,
