@@ -20,9 +20,9 @@ def load_output(workload, path):
     ]
 
 
-def check_exact(workload, got, want):
+def check_exact(workload, got, want, slack=0):
     """The reference gives NaN for samples so near a threshold that either side is right."""
-    error = np.where(np.isnan(want), 0, np.abs(got - want))
+    error = np.where(np.isnan(want), 0, np.maximum(np.abs(got - want) - slack, 0))
     if workload.type == "float16":  # its own rounding comes on top of the bound
         error = np.maximum(error - np.abs(np.nan_to_num(want)) * 2.0**-11, 0)
     if workload.target == "tensor":
@@ -69,7 +69,8 @@ def check(workload, output, answers, reference, exact):
         check_statistics(answers, [luma, chroma[0::2], chroma[1::2]])
         return "same statistics"
     got = load_output(workload, output)
-    want = np.fromfile(reference, np.float32).reshape(got.shape[1:])
+    saved = np.fromfile(reference, np.float32).reshape(got.shape[1], -1, *got.shape[2:])
+    want, slack = saved[:, 0], saved[:, 1] if workload.hdr else 0
     if workload.measure:
         check_statistics(answers, [channel for camera in got for channel in camera[0]])
-    return check_exact(workload, got, want) if exact else check_likeness(got[-1], want)
+    return check_exact(workload, got, want, slack) if exact else check_likeness(got[-1], want)

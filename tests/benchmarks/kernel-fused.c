@@ -1,5 +1,6 @@
 /* Our kernel's time, through the core and with no GStreamer in the way. */
 #include "fusion/fusion.h"
+#include "gst/caps/formats.h"
 #include "tests/benchmarks/replay.h"
 
 #define MAX_STEPS 5
@@ -21,7 +22,7 @@ typedef struct {
 
 typedef struct {
   FusionCudaContext *context;
-  FusionPicture input;
+  FusionPicture stored, input; /* the steps see a format that is written */
   Ring inputs;
   const Ring *outputs;
   int n_stages;
@@ -95,7 +96,14 @@ static FusionOp *new_convert(Job *job, const FusionPicture *input, GError **erro
       .slots = input->slots,
       .full_range = TRUE,
   };
-  return fusion_op_new_convert(input, &output, mean->len ? &normalization : NULL, error);
+  static const FusionToneMap pq = {FUSION_PQ,
+                                   TRUE,
+                                   1000,
+                                   {{0.708, 0.292}, {0.17, 0.797}, {0.131, 0.046}},
+                                   {{0.64, 0.33}, {0.3, 0.6}, {0.15, 0.06}}};
+  const FusionConversion conversion = {mean->len ? &normalization : NULL,
+                                       job_int(job, "hdr") ? &pq : NULL};
+  return fusion_op_new_conversion(input, &output, &conversion, error);
 }
 
 static FusionOp *new_filter(Job *job, const FusionPicture *input, GError **error) {
@@ -122,11 +130,22 @@ static const struct {
     {"filter", new_filter}, {"measure", new_measure},
 };
 
+static FusionOp *new_read(const FusionPicture *stored, const FusionPicture *seen) {
+  GError *error = NULL;
+  g_autoptr(FusionOp) read = fusion_op_new_read(stored, 0, 0, FALSE, &error);
+  must_succeed(error);
+  if (stored->format == seen->format)
+    return g_steal_pointer(&read);
+  g_autoptr(FusionOp) convert = fusion_op_new_convert(stored, seen, NULL, &error);
+  must_succeed(error);
+  return fusion_fuse((FusionOp *[]){read, convert}, 2);
+}
+
 static void add_stage(Chain *chain, Job *job, FusionOp *step) {
   GError *error = NULL;
   Stage *stage = &chain->stages[chain->n_stages++];
-  g_autoptr(FusionOp) read = fusion_op_new_read(fusion_op_input(step), 0, 0, FALSE, &error);
-  must_succeed(error);
+  g_autoptr(FusionOp) read = new_read(chain->n_stages == 1 ? &chain->stored : fusion_op_input(step),
+                                      fusion_op_input(step));
   stage->chain = fusion_fuse((FusionOp *[]){read, step}, 2);
   stage->runner = fusion_runner_new_cuda(chain->context, &error);
   must_succeed(error);
@@ -148,15 +167,21 @@ static void add_stage(Chain *chain, Job *job, FusionOp *step) {
 static void release_nothing(gpointer owner) {}
 
 static void build_chain(Chain *chain, Job *job) {
+  const FusedFormat *format = fused_format_find(job_text(job, "format"));
+  if (!format)
+    format = fused_bayer_format_find(job_text(job, "format"), TRUE);
+  fail_unless(format && fused_format_probe(format));
   *chain = (Chain){
       .context = fusion_cuda_context_wrap(driver()->context, NULL, release_nothing),
-      .input = {fusion_format_find(job_text(job, "format")), job_int(job, "width"),
-                job_int(job, "height"), 1, FUSION_BT709, .cosited_x = TRUE},
+      .input = {format->written->core, job_int(job, "width"), job_int(job, "height"), 1,
+                job_int(job, "hdr") ? FUSION_BT2020 : FUSION_BT709, .cosited_x = TRUE},
       .inputs = ring_of_inputs(job),
       .outputs = &chain->inputs,
   };
   g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func((GDestroyNotify)fusion_op_unref);
   chain->input.full_range = chain->input.format->family == FUSION_RGB;
+  chain->stored = chain->input;
+  chain->stored.format = format->core;
   const FusionPicture *picture = &chain->input;
   for (int i = 0; i < MAX_STEPS; i++) {
     if (!job_text(job, step_kinds[i].key))

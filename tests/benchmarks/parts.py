@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import kernel_cvcuda
+import peer_ffmpeg
 import peers
 from cameras import cameras
 from fusing import cliffs, fusing, lengths
@@ -17,6 +18,7 @@ from workloads import (
     BATCHES,
     CUDA,
     DETECT,
+    FORMATS,
     GROWTH,
     MAIN,
     NEIGHBOURS,
@@ -61,7 +63,7 @@ def floor_job(session, workload):
 
 def kernel(session):
     """GPU time alone: a replayed graph of launches, 21 times; -x32 is for one camera of 32"""
-    chosen = session.chosen(*ALL_NAMES, UNALIGNED.name, *(w.name for w in BATCHES))
+    chosen = session.chosen(*ALL_NAMES, UNALIGNED.name, *(w.name for w in FORMATS + BATCHES))
     compile_kernels(session, chosen)
     for workload in chosen:
         measure = partial(session.measure, "kernel", workload)
@@ -254,13 +256,16 @@ def time_on_cpu(session, workload, threads):
         time_peer("OpenCV", partial(peers.opencv_faces, workload, threads=threads))
     if workload.name in RESIZES or workload.lens:
         time_peer("OpenCV", partial(peers.opencv, workload, threads=threads))
+    for contender, order in peer_ffmpeg.ORDERS.items() if workload.hdr else ():
+        run = partial(peer_ffmpeg.time_tone_map, session, workload, order)
+        session.measure("cpu", workload, contender, run, name=name)
     if workload.name in ("convert", "thumbnail-aliased") and threads == 1:
         time_peer("libyuv", partial(peers.libyuv, workload))
 
 
 def cpu(session):
     """appsrc ! ... ! fakesink on the CPU, with one thread and with two"""
-    for workload in session.chosen(*MAIN_NAMES, *(w.name for w in (*NEIGHBOURS, *WARPS))):
+    for workload in session.chosen(*MAIN_NAMES, *(w.name for w in (*NEIGHBOURS, *WARPS, *FORMATS))):
         for threads in (1, 2) if workload.name in RESIZES else (1,):
             time_on_cpu(session, workload, threads)
 

@@ -1,5 +1,5 @@
 /* Saves what the job's "chain" should make of its input, as floats in [slot][channel][y][x],
- * for one slot in "slot-step". */
+ * for one slot in "slot-step". After tone mapping, each slot's light_slack() follows it. */
 #include "tests/reference/reference.h"
 #include "tests/benchmarks/worker.h"
 
@@ -23,6 +23,13 @@ static GstElement *negotiate(const char *chain, GstBuffer *input, GstCaps *caps)
   return pipeline;
 }
 
+static float *append_picture(float *next, const Picture *picture) {
+  for (int channel = 0; channel < picture->format.channels; channel++)
+    for (gsize i = 0; i < plane_count(&picture->planes[channel]); i++)
+      *next++ = (float)picture->planes[channel].samples[i];
+  return next;
+}
+
 void render_reference(Job *job) {
   g_autoptr(GBytes) bytes = job_file(job, "input");
   g_autoptr(GstBuffer) input = gst_buffer_new_wrapped_bytes(bytes);
@@ -32,13 +39,16 @@ void render_reference(Job *job) {
   g_autoptr(Step) last = chain_new(pipeline, job_text(job, "chain"), input, caps);
   const Format *format = &last->format;
   const gsize area = (gsize)format->size[0] * format->size[1];
-  g_autofree float *samples = g_new(float, area * format->channels * format->slots);
+  g_autofree float *samples =
+      g_new(float, area * format->channels * format->slots * (1 + last->is_tone_mapped));
   float *next = samples;
   for (int slot = 0; slot < format->slots; slot += job_int(job, "slot-step")) {
     g_auto(Picture) picture = step_evaluate_stored(last, slot);
-    for (int channel = 0; channel < format->channels; channel++)
-      for (gsize i = 0; i < area; i++)
-        *next++ = (float)picture.planes[channel].samples[i];
+    next = append_picture(next, &picture);
+    if (last->is_tone_mapped) {
+      g_auto(Picture) slack = light_slack(last, slot, &picture);
+      next = append_picture(next, &slack);
+    }
   }
   job_save_output(job, samples, (next - samples) * sizeof *samples);
   gst_element_set_state(pipeline, GST_STATE_NULL);

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 
 from chains import known_chains
-from workloads import DETECT, GROWTH, RATIOS, RESIZE_NEIGHBOURS, THUMBNAIL, WARPS
+from workloads import DETECT, GROWTH, OTHER_FORMATS, RATIOS, RESIZE_NEIGHBOURS, THUMBNAIL, WARPS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +46,16 @@ def adds(row, bound, other):
 
 def near_floor(name, factor):
     return within(f"kernel/{name}/fused", factor, f"kernel/{name}/floor")
+
+
+def as_nv12_per_byte(workload, factor):
+    """Of the bytes that are read and written."""
+    share = (workload.input_bytes + workload.output_bytes) / (
+        DETECT.input_bytes + DETECT.output_bytes
+    )
+    row = f"kernel/{workload.name}/fused"
+    text = f"{row}, at most {factor} times detect's time per byte"
+    return Target(text, (row, "kernel/detect/fused"), factor, combine=lambda a, b: a / b / share)
 
 
 def beats_stock(name, ours):
@@ -106,6 +116,9 @@ TARGETS = [
     faster("pipeline/convert/wait=never", 2.2, "pipeline/convert/stock"),
     near_floor("convert", 1.15),
     *RESIZE_TARGETS,
+    *(as_nv12_per_byte(workload, 1.3) for workload in OTHER_FORMATS),
+    near_floor("detect-bayer", 2),
+    near_floor("detect-4k-hdr", 1.5),
     at_most("kernel/crops-aliased/fused", 4.5),
     at_most("kernel/crops/fused", 6.5),
     near_floor("crops-x10", 1.6),
@@ -138,6 +151,7 @@ TARGETS = [
     faster("cpu/thumbnail-aliased x1/fused", 2, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/thumbnail x1/fused", 1, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/detect-aliased x1/fused", 3, "cpu/detect-aliased x1/OpenCV"),
+    faster("cpu/detect-4k-hdr x1/fused", 10, "cpu/detect-4k-hdr x1/FFmpeg"),
     faster("cpu/detect x1/fused", 5, "cpu/detect x1/OpenCV"),
     *(faster(f"cpu/{w.name} x1/fused", 2, f"cpu/{w.name} x1/OpenCV") for w in WARPS),
     *(

@@ -60,6 +60,13 @@ def test_times_warps(backend):
     assert all("check" in row for row in rows[::2]), rows
 
 
+def test_times_other_formats_and_hdr(backend):
+    part = "cpu" if backend == "cpu" else "kernel"
+    rows = run_trial(backend, part, "-w", "detect-v210,detect-rgba64-le,detect-bayer,detect-4k-hdr")
+    ours = [row for row in rows if row["contender"] == "fused"]
+    assert len(ours) == 4 and all("check" in row for row in ours), rows
+
+
 def test_times_the_python_package(backend):
     importorskip("gstfused")
     rows = run_trial(backend, "python")

@@ -7,6 +7,10 @@ from dataclasses import replace
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 DISTORTION = (-0.3, 0.1, 0.001, -0.001, -0.02)
 CUDA = "(memory:CUDAMemory)"
+BYTES_A_PIXEL = {
+    **{"NV12": 1.5, "I420": 1.5, "P010_10LE": 3, "RGBA": 4, "rggb": 1, "A420": 2.5, "v210": 8 / 3},
+    **{"I422_10LE": 4, "I422_10BE": 4, "Y444_12LE": 6, "RGBA64_LE": 8},
+}
 
 
 def listed(numbers):
@@ -20,6 +24,7 @@ class Workload:
     name: str
     size: tuple
     format: str = "NV12"
+    hdr: bool = False  # PQ and BT.2020 instead, which the convert maps to SDR
     crop: tuple = None  # x, y, width, height
     boxes: tuple = ()
     aligned: bool = False  # the boxes are tilted faces, and a warp takes the resize's place
@@ -42,7 +47,7 @@ class Workload:
 
     @property
     def input_bytes(self):
-        return self.pixels * {"P010_10LE": 3, "RGBA": 4}.get(self.format, 1.5)
+        return round(self.pixels * BYTES_A_PIXEL[self.format])
 
     @property
     def output_size(self):
@@ -111,9 +116,10 @@ class Workload:
         def rectangle(x, y, width, height):
             return x // divisor // 2 * 2, y // divisor // 2 * 2, side(width), side(height)
 
+        width, height = map(side, self.size)
         return replace(
             self,
-            size=tuple(map(side, self.size)),
+            size=(width // 48 * 48 if self.format == "v210" else width, height),  # dense rows
             crop=self.crop and rectangle(*self.crop),
             boxes=tuple(rectangle(*box) for box in self.boxes),
             resized=self.resized and tuple(map(side, self.resized)),
@@ -121,7 +127,11 @@ class Workload:
         )
 
     def input_caps(self, memory=""):
-        color = "sRGB" if self.format == "RGBA" else "bt709,chroma-site=mpeg2"
+        if self.format == "rggb":
+            size = "width={},height={}".format(*self.size)
+            return f"video/x-bayer{memory},format=rggb,{size},framerate=30/1"
+        yuv = f"{'bt2100-pq' if self.hdr else 'bt709'},chroma-site=mpeg2"
+        color = "sRGB" if self.format.startswith("RGB") else yuv
         caps = self.decoded_caps or (
             f"video/x-raw,format={self.format},width={self.size[0]},height={self.size[1]},"
             f"colorimetry={color},pixel-aspect-ratio=1/1,framerate=30/1"
@@ -181,6 +191,7 @@ class Workload:
         if self.target:
             norms = IMAGENET.items() if self.normalize else ()
             words = [f"{name}=<{listed(values)}>" for name, values in norms]
+            words += ["tone-map=bt2390"] * self.hdr
             steps.append(" ".join(["fusedconvert", *words, settings]))
             steps.append(
                 f"other/tensors{memory},types={self.type}"
@@ -215,6 +226,7 @@ class Workload:
         windows = [number for crop in self.crops for number in (*crop, *self.picture)]
         return {
             "format": self.format,
+            "hdr": self.hdr,
             "width": self.size[0],
             "height": self.size[1],
             "out-width": self.output_size[0],
@@ -299,6 +311,15 @@ WARPS = [
     replace(CROPS, name="faces", boxes=faces(50), aligned=True, resized=(112, 112)),
     replace(DETECT, name="detect-lens", lens=True),
 ]
+OTHER_FORMATS = [
+    replace(DETECT, name=f"detect-{name.lower().replace('_', '-')}", format=name)
+    for name in ("I422_10LE", "I422_10BE", "v210", "Y444_12LE", "A420", "RGBA64_LE")
+]
+FORMATS = [
+    *OTHER_FORMATS,
+    replace(DETECT, name="detect-bayer", format="rggb"),
+    replace(DETECT, name="detect-4k-hdr", size=UHD, format="P010_10LE", hdr=True),
+]
 BATCHES = [
     replace(workload, name=workload.name + "-x32", cameras=32)
     for workload in (DETECT, *VARIANTS, THUMBNAIL, DETECT_MEASURE)
@@ -336,6 +357,7 @@ ALL = {
         *MAIN,
         *NEIGHBOURS,
         *WARPS,
+        *FORMATS,
         *sum(GROWTH, ()),
         UNALIGNED,
         *BATCHES,
