@@ -59,32 +59,46 @@ static void widen_alpha(guint16 *line, int width) {
     line[4 * x] = (line[4 * x] >> 14) * 0x5555;
 }
 
-/* At a width of 6n + 3, a chroma row of these formats ends a word before its last V, which
- * gstreamer-video reads all the same. */
-static gboolean lacks_last_v(const GstVideoFrame *frame, int width) {
-  const GstVideoFormat format = GST_VIDEO_FRAME_FORMAT(frame);
-  return (format == GST_VIDEO_FORMAT_NV12_10LE32 || format == GST_VIDEO_FORMAT_NV16_10LE32) &&
-         width == frame->info.width && width % 6 == 3;
+/* At some widths GStreamer's layout ends a row before its last V, which it reads all the same. */
+typedef struct {
+  int plane;
+  gsize bytes; /* 0 if rows are whole */
+  gboolean lacks_v;
+} ShortRows;
+
+static ShortRows find_short_rows(GstVideoFormat format, int width) {
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, format, width, 1);
+  if ((format == GST_VIDEO_FORMAT_NV12_10LE32 || format == GST_VIDEO_FORMAT_NV16_10LE32) &&
+      width % 6 == 3)
+    return (ShortRows){1, info.stride[1], TRUE};
+  if (format == GST_VIDEO_FORMAT_UYVP && info.stride[0] < (width + 1) / 2 * 5)
+    return (ShortRows){0, info.stride[0], info.stride[0] < width / 2 * 5 + 4};
+  return (ShortRows){0};
 }
 
-static void unpack_short_row(const GstVideoFrame *frame, int y, gsize width, guint16 *line) {
+static void unpack_short_row(const GstVideoFrame *frame, ShortRows rows, int y, guint16 *line) {
   const GstVideoFormatInfo *info = frame->info.finfo;
-  const gsize words = width / 3, above = (gsize)(y >> info->h_sub[1]) * frame->info.stride[1];
-  g_autofree guint32 *chroma = g_new0(guint32, words + 1);
-  memcpy(chroma, (const guint8 *)frame->data[1] + above, words * sizeof *chroma);
-  info->unpack_func(info, GST_VIDEO_PACK_FLAG_NONE, line,
-                    (gpointer[GST_VIDEO_MAX_PLANES]){frame->data[0], chroma},
-                    (int[GST_VIDEO_MAX_PLANES]){frame->info.stride[0]}, 0, y, (int)width);
-  line[4 * width - 1] = line[4 * width - 5];
+  const gsize width = frame->info.width, row = y >> info->h_sub[rows.plane];
+  g_autofree void *padded = g_malloc0(rows.bytes + sizeof(guint32));
+  gpointer data[GST_VIDEO_MAX_PLANES] = {frame->data[0]};
+  int strides[GST_VIDEO_MAX_PLANES] = {frame->info.stride[0]};
+  data[rows.plane] =
+      memcpy(padded, (const guint8 *)frame->data[rows.plane] + row * frame->info.stride[rows.plane],
+             rows.bytes);
+  strides[rows.plane] = 0;
+  info->unpack_func(info, GST_VIDEO_PACK_FLAG_NONE, line, data, strides, 0, y, (int)width);
+  if (rows.lacks_v)
+    line[4 * width - 1] = line[4 * width - 5];
 }
 
-static void unpack_row(const GstVideoFrame *frame, int y, int width, void *line) {
+static void unpack_row(const GstVideoFrame *frame, ShortRows rows, int y, int width, void *line) {
   const GstVideoFormatInfo *info = frame->info.finfo;
   /* For MT2110T and MT2110R, gstreamer-video leaves out a tile that is not wanted whole. */
   if (GST_VIDEO_FORMAT_INFO_HAS_SUBTILES(info))
     width = fusion_round_up(width, (int)info->tile_info[0].width);
-  if (lacks_last_v(frame, width))
-    unpack_short_row(frame, y, width, line);
+  if (rows.bytes && width == frame->info.width)
+    unpack_short_row(frame, rows, y, line);
   else
     info->unpack_func(info, GST_VIDEO_PACK_FLAG_NONE, line, frame->data, frame->info.stride, 0, y,
                       width);
@@ -121,8 +135,9 @@ void *fused_unpack(GstBuffer *buffer, const FusedFormat *format, const FusionPic
     image->slot_stride[plane] = image->stride[plane] * fusion_picture_rows(reach, (int)plane);
   }
   g_autofree void *line = g_malloc0_n(reach->width + SPARE_PIXELS, UNPACKED_PIXEL_BYTES);
+  const ShortRows short_rows = find_short_rows(format->video, frame.info.width);
   for (int y = 0; y < rows; y++) {
-    unpack_row(&frame, y, reach->width, line);
+    unpack_row(&frame, short_rows, y, reach->width, line);
     to.finfo->pack_func(to.finfo, GST_VIDEO_PACK_FLAG_NONE, line, 0, (gpointer *)image->data,
                         to.stride, GST_VIDEO_CHROMA_SITE_UNKNOWN, y, reach->width);
   }

@@ -35,16 +35,36 @@ static int depth_of(const Frame *frame, int channel) {
   return GST_VIDEO_FORMAT_INFO_HAS_PALETTE(format) ? 8 : (int)format->depth[channel];
 }
 
-void frame_unpack(Frame *frame) {
+/* The bytes of a row of UYVP, if GStreamer's layout cuts its last pixel short; else 0. */
+static int short_uyvp_row(const Frame *frame) {
+  GstVideoInfo usual;
+  gst_video_info_set_format(&usual, GST_VIDEO_FORMAT_UYVP, frame->width, 1);
+  return frame->info.finfo == usual.finfo && 2 * usual.stride[0] < 5 * GST_ROUND_UP_2(frame->width)
+             ? usual.stride[0]
+             : 0;
+}
+
+/* GStreamer gets the end of a row wrong for VYUY and MT2110, and reads past short rows. */
+static void unpack_row(const Frame *frame, const Row *row, int y) {
   const GstVideoFormatInfo *format = frame->info.finfo;
-  /* GStreamer gets the end of a row wrong for VYUY and MT2110, and reads past it for NV12_10LE32.
-   */
   const int group = g_str_has_prefix(format->name, "MT2110")  ? 16
                     : format->format == GST_VIDEO_FORMAT_VYUY ? 2
                                                               : 1;
-  const int width = GST_ROUND_UP_N(frame->width, group);
-  const gboolean lacks_last_v =
-      g_pattern_match_simple("NV*_10LE32", format->name) && width % 6 == 3;
+  const int cut = short_uyvp_row(frame);
+  guint8 *end = (guint8 *)row->planes[0] + (cut ? (gsize)y * frame->info.stride[0] + cut : 0);
+  const guint32 next = GST_READ_UINT32_LE(end);
+  GST_WRITE_UINT32_LE(end, cut ? 0 : next);
+  format->unpack_func(format, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE, row->words, row->planes,
+                      frame->info.stride, 0, y, GST_ROUND_UP_N(frame->width, group));
+  GST_WRITE_UINT32_LE(end, next);
+  const int last = frame->width - 1;
+  if (cut ? cut < last / 2 * 5 + 4
+          : g_pattern_match_simple("NV*_10LE32", format->name) && last % 6 == 2)
+    ((guint16 *)row->words)[word_of(2, last)] = ((guint16 *)row->words)[word_of(2, last - 1)];
+}
+
+void frame_unpack(Frame *frame) {
+  const GstVideoFormatInfo *format = frame->info.finfo;
   g_autofree guint8 *bytes =
       memcpy(g_malloc0(frame->map.size + 4), frame->map.data, frame->map.size);
   Row row = row_new(frame, bytes);
@@ -52,8 +72,7 @@ void frame_unpack(Frame *frame) {
     frame->channel[c].codes =
         g_new0(guint16, (gsize)frame->channel[c].width * frame->channel[c].height * frame->slots);
   for (int y = 0; y < frame->info.height; y++) {
-    format->unpack_func(format, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE, row.words, row.planes,
-                        frame->info.stride, 0, y, width);
+    unpack_row(frame, &row, y);
     for (int c = 0; c < frame->channels; c++) {
       const FrameChannel *channel = &frame->channel[c];
       guint16 *codes = channel->codes + (gsize)(y >> format->h_sub[c]) * channel->width;
@@ -63,8 +82,6 @@ void frame_unpack(Frame *frame) {
             row.word_bits == 8 ? ((guint8 *)row.words)[at] : ((guint16 *)row.words)[at];
         codes[x] = widen(word >> (row.word_bits - depth), depth, frame->bits);
       }
-      if (c == 2 && lacks_last_v)
-        codes[channel->width - 1] = codes[channel->width - 2];
     }
   }
   g_free(row.words);
