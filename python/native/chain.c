@@ -131,7 +131,7 @@ GstElement *chain_new(const char *text, int device, GError **error) {
     g_prefix_error(error, "the chain does not parse: ");
     return NULL;
   }
-  set_filter(chain, INPUT, "video/x-raw(ANY)");
+  set_filter(chain, INPUT, RAW_VIDEO);
   set_filter(chain, OUTPUT, "other/tensors(ANY)");
   chain_set_device(chain, device);
   return chain;

@@ -3,6 +3,8 @@
 
 #include "common.h"
 
+#define RAW_VIDEO "video/x-raw(ANY); video/x-bayer(ANY)"
+
 /* A bin with the ghost pad "src", and "sink" if `has_input`. The caller owns it. */
 GstElement *chain_parse(const char *text, gboolean has_input, GError **error);
 

@@ -10,7 +10,6 @@
 /* rtspsrc's own two seconds would delay a camera's start, and each frame after a lost packet. */
 #define RTSP_LATENCY_MILLISECONDS 200
 #define NO_VIDEO "it has no video"
-#define RAW_VIDEO "video/x-raw(ANY)"
 
 /* The bin owns it, and the elements. */
 typedef struct {

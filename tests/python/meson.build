@@ -1,6 +1,7 @@
 if python_dep.found()
   python_tests += [
     'python/test_dlpack.py',
+    'python/test_formats.py',
     'python/test_lifetimes.py',
     'python/test_live_sources.py',
     'python/test_models.py',
