@@ -17,6 +17,10 @@ def photo(name):
     return importorskip("numpy").asarray(importorskip("PIL.Image").open(path).convert("RGB"))
 
 
+def ffmpeg(arguments):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments.split()], check=True)
+
+
 def run(backend, picture, line, dtype, caps=None):
     """Returns the flat output of `line`. Without `caps`, `picture` is rows of 8-bit RGB."""
     numpy = importorskip("numpy")

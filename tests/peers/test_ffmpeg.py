@@ -5,17 +5,13 @@ import shutil
 import subprocess
 
 import pytest
-from launch import expect_close, photo, run
+from launch import expect_close, ffmpeg, photo, run
 from pytest import importorskip
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="no ffmpeg")
 
 WIDTH, HEIGHT = 592, 400
 EXACT = "flags=bilinear+accurate_rnd+full_chroma_int"
-
-
-def ffmpeg(arguments):
-    subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments.split()], check=True)
 
 
 def raw(name, pixel_format):
