@@ -47,8 +47,9 @@ double cuda_code_size(const CudaPassPlan *plan) {
     pixels[plan->roots[o]->index] += plan->patches[o].width * plan->patches[o].height;
   for (int p = plan->n_functions - 1; p >= 0; p--) {
     const CudaDeviceFunction *fn = plan->functions[p];
-    const gboolean is_dense = fn->class == &cuda_gathered_class || fn->class == &cuda_warp_class ||
-                              fn->class == &cuda_pixel_class;
+    const gboolean is_dense =
+        fn->class == &cuda_gathered_class || fn->class == &cuda_warp_class ||
+        (fn->class == &cuda_pixel_class && fn->node->pixel.function > PIXEL_UNPREMULTIPLY);
     size += pixels[p] * fn->node->channels * (PER_SAMPLE + (is_dense ? PER_DENSE_SAMPLE : 0));
     size += fn->class == &cuda_stage_class ? PER_STAGE : fn->class->has_buffer ? PER_FILTER : 0;
     for (int i = 0; i < fn->n_inputs; i++)

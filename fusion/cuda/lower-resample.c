@@ -1,8 +1,8 @@
-/* Chooses among the device functions of a resample. */
+#include "fusion/cuda/lower-resample.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "fusion/cuda/lowering.h"
 #include "fusion/weights.h"
 
 enum { LONGEST_RUN = 6, LONGEST_BAND_RUN = 3 };
@@ -131,8 +131,8 @@ static CudaDeviceFunction *resample_of(CudaLowering *lowering, const FusionNode 
 }
 
 /* The codes of a narrow cut are resampled as they are. */
-CudaDeviceFunction *cuda_lower_resample(CudaLowering *lowering, const FusionNode *node) {
-  CudaDeviceFunction *input = cuda_input_for_taps(lowering, node);
+CudaDeviceFunction *cuda_lower_resample(CudaLowering *lowering, const FusionNode *node,
+                                        CudaDeviceFunction *input) {
   if (input->class == &cuda_widened_class && input->inputs[0]->from_cut)
     return cuda_widened(lowering, resample_of(lowering, node, input->inputs[0]));
   return resample_of(lowering, node, input);

@@ -2,51 +2,16 @@
 
 #include <math.h>
 
+#include "fusion/cuda/lower-resample.h"
 #include "fusion/node.h"
 #include "fusion/weights.h"
 
-/* `cost` leaves out the inputs'. The new function takes its bulk, level and patch from them. */
-static CudaDeviceFunction *add_function(CudaLowering *lowering,
-                                        const CudaDeviceFunctionClass *class,
-                                        const FusionNode *node, CudaDeviceFunction *const *inputs,
-                                        int n_inputs, double cost) {
-  CudaPassPlan *plan = lowering->plan;
-  CudaDeviceFunction *fn = fusion_arena_new(lowering->arena, CudaDeviceFunction, 1);
-  *fn = (CudaDeviceFunction){class, node, .n_inputs = n_inputs, .cost = cost, .edge = -1};
-  for (int i = 0; i < n_inputs; i++) {
-    fn->inputs[i] = inputs[i];
-    fn->cost += inputs[i]->cost;
-    fn->bulk = MAX(fn->bulk, inputs[i]->bulk);
-    fn->level = MAX(fn->level, inputs[i]->level);
-    fn->is_warp_wide |= inputs[i]->is_warp_wide;
-    if (!fn->patch.width || inputs[i]->is_warp_wide)
-      fn->patch = inputs[i]->patch;
-  }
-  if (class->has_buffer) {
-    fn->buffer = plan->n_buffers++;
-    fn->level++;
-    plan->n_levels = MAX(plan->n_levels, fn->level);
-  }
-  if (plan->n_functions == lowering->room) {
-    CudaDeviceFunction **functions = fusion_arena_new(lowering->arena, CudaDeviceFunction *,
-                                                      lowering->room = 2 * lowering->room + 16);
-    for (int i = 0; i < plan->n_functions; i++)
-      functions[i] = plan->functions[i];
-    plan->functions = functions;
-  }
-  fn->index = plan->n_functions++;
-  plan->functions[fn->index] = fn;
-  return fn;
-}
-
-CudaDeviceFunction *cuda_wrap(CudaLowering *lowering, const CudaDeviceFunctionClass *class,
-                              const FusionNode *node, CudaDeviceFunction *input, double cost) {
-  return add_function(lowering, class, node, &input, 1, cost);
-}
-
-FusionShape cuda_patch_or(const CudaLowering *lowering, FusionShape patch, FusionShape fallback) {
-  return lowering->plan->small_patches ? (FusionShape){1, 1} : patch.width ? patch : fallback;
-}
+struct CudaKnown {
+  const FusionNode *node;
+  CudaUse use;
+  CudaDeviceFunction *fn;
+  CudaKnown *next;
+};
 
 static CudaDeviceFunction *stage(CudaLowering *lowering, CudaDeviceFunction *input, int edge) {
   int channels = input->node->channels;
@@ -82,23 +47,11 @@ static void agree_on_a_patch(CudaLowering *lowering, CudaDeviceFunction **inputs
         inputs[i] = for_any_thread(lowering, inputs[i]);
 }
 
-/* A plan that is banded is only taken if it fits with all its buffers. */
-gboolean cuda_is_unbuffered(const CudaLowering *lowering, const FusionNode *node) {
-  return !(lowering->plan->shortcuts & CUDA_BANDS) && lowering->choices->nodes[node->id].unbuffered;
-}
-
 static CudaDeviceFunction *shifted(CudaLowering *lowering, const FusionNode *node,
                                    CudaDeviceFunction *input, int x, int y) {
   CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_shifted_class, node, input, 0);
   fn->offset[0] = x;
   fn->offset[1] = y;
-  return fn;
-}
-
-CudaDeviceFunction *cuda_called(CudaLowering *lowering, CudaDeviceFunction *input) {
-  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_called_class, input->node, input, 20);
-  fn->patch = (FusionShape){1, 1};
-  fn->bulk = FUSION_MODEST;
   return fn;
 }
 
@@ -110,20 +63,17 @@ static CudaDeviceFunction *stage_or_call(CudaLowering *lowering, const FusionNod
   return cuda_is_unbuffered(lowering, node) ? cuda_called(lowering, fn) : stage(lowering, fn, -1);
 }
 
-CudaDeviceFunction *cuda_input_for_taps(CudaLowering *lowering, const FusionNode *node) {
+/* The first input of `node`, in a form that any thread can read at many taps. */
+static CudaDeviceFunction *input_for_taps(CudaLowering *lowering, const FusionNode *node) {
   return stage_or_call(lowering, node->inputs[0], input_in_new_space(lowering, node));
 }
 
 static CudaDeviceFunction *lower_read(CudaLowering *lowering, const FusionNode *node,
                                       FusionPacking packing) {
   CudaDeviceFunction *fn =
-      add_function(lowering, &cuda_read_class, node, NULL, 0, 1 + 2 * node->channels);
+      cuda_add_function(lowering, &cuda_read_class, node, NULL, 0, 1 + 2 * node->channels);
   fn->packing = packing;
   return fn;
-}
-
-CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow) {
-  return cuda_wrap(lowering, &cuda_widened_class, narrow->node, narrow, narrow->node->channels);
 }
 
 static CudaDeviceFunction *lower_cut(CudaLowering *lowering, const FusionNode *node) {
@@ -141,7 +91,7 @@ static CudaDeviceFunction *lower_pointwise(CudaLowering *lowering,
   for (int i = 0; i < node->n_inputs; i++)
     inputs[i] = cuda_function_for(lowering, node->inputs[i], (CudaUse){.space = use.space});
   agree_on_a_patch(lowering, inputs, node->n_inputs);
-  return add_function(lowering, class, node, inputs, node->n_inputs, 3 * node->channels);
+  return cuda_add_function(lowering, class, node, inputs, node->n_inputs, 3 * node->channels);
 }
 
 static CudaDeviceFunction *lower_move(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
@@ -218,7 +168,7 @@ static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNod
   }
   agree_on_a_patch(lowering, inputs, node->n_inputs);
   CudaDeviceFunction *fn =
-      add_function(lowering, &cuda_stencil_class, node, inputs, node->n_inputs, 0);
+      cuda_add_function(lowering, &cuda_stencil_class, node, inputs, node->n_inputs, 0);
   fn->bulk = FUSION_HEAVY;
   if (width * height > 1)
     fn->patch = height > width ? (FusionShape){1, 8} : (FusionShape){4, 2};
@@ -230,7 +180,7 @@ static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNod
 }
 
 static CudaDeviceFunction *lower_fields(CudaLowering *lowering, const FusionNode *node) {
-  CudaDeviceFunction *input = cuda_input_for_taps(lowering, node);
+  CudaDeviceFunction *input = input_for_taps(lowering, node);
   int taps = fusion_field_tap_count(node);
   CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_fields_class, node, input, 0);
   fn->cost = taps * (input->cost + node->channels + 2);
@@ -263,7 +213,7 @@ static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *
       inputs[i] = cuda_called(lowering, inputs[i]);
   }
   CudaDeviceFunction *fn =
-      add_function(lowering, &cuda_warp_class, node, inputs, node->n_inputs, node->n_inputs);
+      cuda_add_function(lowering, &cuda_warp_class, node, inputs, node->n_inputs, node->n_inputs);
   fn->taps[0] = fn->taps[1] = warp->taps;
   fn->cost = 4 * node->channels + fusion_warp_mean_samples(node) *
                                       (locating[warp->model] + 10 * warp->taps * node->n_inputs +
@@ -295,7 +245,7 @@ static CudaDeviceFunction *lower_node(CudaLowering *lowering, const FusionNode *
   case FUSION_NODE_MOVE:
     return lower_move(lowering, node, use);
   case FUSION_NODE_RESAMPLE:
-    return cuda_lower_resample(lowering, node);
+    return cuda_lower_resample(lowering, node, input_for_taps(lowering, node));
   case FUSION_NODE_FIELDS:
     return lower_fields(lowering, node);
   case FUSION_NODE_BORDER:

@@ -78,8 +78,9 @@ static int input_slot(const FusionOp *op, int slot) {
 
 static FusionOp *slice_filter(FusionOp *op, FusionSlots in, FusionSlots out) {
   FilterOp *slice = fusion_op_copy(op, sizeof *slice, 0, in.count, out.count);
-  if (op->needs_single_slots)
-    slice->plan.applied = out;
+  const int kernels = slice->plan.n_kernels;
+  if (out.count < in.count * kernels)
+    slice->plan.applied = (FusionSlots){out.first % kernels, out.count};
   return &slice->op;
 }
 
@@ -97,7 +98,8 @@ static gboolean size_output(FilterOp *op, const FusionFilter *settings, GError *
                          "one for each slot, or set pairing=all",
                          slots, kernels);
   op->plan.applied = (FusionSlots){0, kernels};
-  op->op.depends_on_slot = op->op.needs_single_slots = kernels > 1 && output->slots == slots;
+  op->op.depends_on_slot = kernels > 1;
+  op->op.needs_single_slots = kernels > 1 && output->slots == slots;
   if (op->plan.expands) {
     output->width += op->plan.width - 1;
     output->height += op->plan.height - 1;

@@ -115,5 +115,27 @@ struct Warped {
     return out;
   }
 
-  static INLINE void want(Context &, Rect) {}
+  // The inputs have no buffers, so this only lets them prefetch around the tile's corners.
+  static INLINE void want(Context &context, Rect r) {
+#ifdef __CUDA_ARCH__
+    if (threadIdx.x / 32 % (BLOCK_WARPS / 2) != BLOCK_WARPS / 2 - 1)
+      return;
+    const WarpParams &p = context.params<WarpParams, Offset>();
+    const WarpMapParams &map = context.table<WarpMapParams, Table>()[r.slot];
+    const WarpPoint corner = warp_locate(&map, Lens, &p.lens, threadIdx.x & 1 ? r.x1 : r.x0,
+                                         threadIdx.x & 2 ? r.y1 : r.y0);
+    const int x = warp_split(corner.x, corner.is_in_front, p.size[0]).whole;
+    const int y = warp_split(corner.y, true, p.size[1]).whole;
+    Rect box = {x, y, x + 2, y + 2, map.from};
+    EACH (step, 2)
+      box = {min(box.x0, __shfl_xor_sync(~0u, box.x0, 1 << step)),
+             min(box.y0, __shfl_xor_sync(~0u, box.y0, 1 << step)),
+             max(box.x1, __shfl_xor_sync(~0u, box.x1, 1 << step)),
+             max(box.y1, __shfl_xor_sync(~0u, box.y1, 1 << step)), box.slot};
+    const Rect chroma = {box.x0 >> ShiftX, box.y0 >> ShiftY, (box.x1 >> ShiftX) + 1,
+                         (box.y1 >> ShiftY) + 1, box.slot};
+    int input = 0;
+    (In::want(context, input++ == Chroma ? chroma : box), ...);
+#endif
+  }
 };

@@ -1,0 +1,58 @@
+#include "fusion/cuda/functions.h"
+
+CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFunctionClass *class,
+                                      const FusionNode *node, CudaDeviceFunction *const *inputs,
+                                      int n_inputs, double cost) {
+  CudaPassPlan *plan = lowering->plan;
+  CudaDeviceFunction *fn = fusion_arena_new(lowering->arena, CudaDeviceFunction, 1);
+  *fn = (CudaDeviceFunction){class, node, .n_inputs = n_inputs, .cost = cost, .edge = -1};
+  for (int i = 0; i < n_inputs; i++) {
+    fn->inputs[i] = inputs[i];
+    fn->cost += inputs[i]->cost;
+    fn->bulk = MAX(fn->bulk, inputs[i]->bulk);
+    fn->level = MAX(fn->level, inputs[i]->level);
+    fn->is_warp_wide |= inputs[i]->is_warp_wide;
+    if (!fn->patch.width || inputs[i]->is_warp_wide)
+      fn->patch = inputs[i]->patch;
+  }
+  if (class->has_buffer) {
+    fn->buffer = plan->n_buffers++;
+    fn->level++;
+    plan->n_levels = MAX(plan->n_levels, fn->level);
+  }
+  if (plan->n_functions == lowering->room) {
+    CudaDeviceFunction **functions = fusion_arena_new(lowering->arena, CudaDeviceFunction *,
+                                                      lowering->room = 2 * lowering->room + 16);
+    for (int i = 0; i < plan->n_functions; i++)
+      functions[i] = plan->functions[i];
+    plan->functions = functions;
+  }
+  fn->index = plan->n_functions++;
+  plan->functions[fn->index] = fn;
+  return fn;
+}
+
+CudaDeviceFunction *cuda_wrap(CudaLowering *lowering, const CudaDeviceFunctionClass *class,
+                              const FusionNode *node, CudaDeviceFunction *input, double cost) {
+  return cuda_add_function(lowering, class, node, &input, 1, cost);
+}
+
+FusionShape cuda_patch_or(const CudaLowering *lowering, FusionShape patch, FusionShape fallback) {
+  return lowering->plan->small_patches ? (FusionShape){1, 1} : patch.width ? patch : fallback;
+}
+
+/* A plan that is banded is only taken if it fits with all its buffers. */
+gboolean cuda_is_unbuffered(const CudaLowering *lowering, const FusionNode *node) {
+  return !(lowering->plan->shortcuts & CUDA_BANDS) && lowering->choices->nodes[node->id].unbuffered;
+}
+
+CudaDeviceFunction *cuda_called(CudaLowering *lowering, CudaDeviceFunction *input) {
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_called_class, input->node, input, 20);
+  fn->patch = (FusionShape){1, 1};
+  fn->bulk = FUSION_MODEST;
+  return fn;
+}
+
+CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow) {
+  return cuda_wrap(lowering, &cuda_widened_class, narrow->node, narrow, narrow->node->channels);
+}
