@@ -18,6 +18,9 @@ static CudaDeviceFunction *stage(CudaLowering *lowering, CudaDeviceFunction *inp
   CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_stage_class, input->node, input, 0);
   fn->edge = edge;
   fn->fill = cuda_patch_or(lowering, input->patch, (FusionShape){4, 2});
+  /* A tile has few threads to hide the waits of a warp's loads, so each takes two rows. */
+  if (fn->fill.width == 2 && fn->fill.height == 1)
+    fn->fill.height = 2;
   fn->fill_cost = input->cost + channels;
   fn->cost = channels;
   fn->bulk = FUSION_TRIVIAL;
@@ -219,7 +222,7 @@ static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *
                                       (locating[warp->model] + 10 * warp->taps * node->n_inputs +
                                        warp->taps * warp->taps * fn->cost);
   fn->bulk = FUSION_HEAVY;
-  fn->patch = warp->taps > 2 ? (FusionShape){1, 1} : (FusionShape){1, 2};
+  fn->patch = warp->taps > 2 ? (FusionShape){1, 1} : (FusionShape){2, 1};
   return fn;
 }
 

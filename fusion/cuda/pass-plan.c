@@ -33,9 +33,11 @@ static void mark_last_uses(CudaPassPlan *plan) {
   }
 }
 
-/* Whether the bands need no more registers than other functions do. */
+/* Whether the bands can do with the registers of other functions, and have the tiles to gain by it.
+ */
 static gboolean has_light_bands(const CudaPassPlan *plan) {
-  gboolean is_light = plan->pass->slots == 1 && fusion_pass_words(plan->pass) == 0;
+  gboolean is_light =
+      plan->source_varies && plan->pass->slots == 1 && fusion_pass_words(plan->pass) == 0;
   for (int p = 0; p < plan->n_functions; p++) {
     const CudaDeviceFunction *fn = plan->functions[p];
     if (fn->class == &cuda_banded_class)

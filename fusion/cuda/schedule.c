@@ -17,6 +17,7 @@ enum {
 /* Bands must promise this much, since they are less precise. */
 #define BANDS_WORTHWHILE 0.97
 #define BANDS_WAITING 1.12
+#define BANDS_MEASURING 1.5
 
 typedef struct {
   const FusionGraph *graph;
@@ -72,7 +73,9 @@ static gboolean bands_pay(const CudaPassPlan *banded, const CudaPassPlan *plain,
   const gboolean is_crowded =
       3 * sizeof(float) * banded->tiling.shared_floats > (gsize)device->shared_bytes;
   const gboolean measures = fusion_pass_words(banded->pass) > 0;
-  return banded->cycles * (is_crowded || measures ? BANDS_WAITING : 1) <
+  return banded->cycles * (measures     ? BANDS_MEASURING
+                           : is_crowded ? BANDS_WAITING
+                                        : 1) <
          BANDS_WORTHWHILE * plain->cycles;
 }
 
