@@ -211,6 +211,17 @@ BACKEND_TEST(motion_of_a_box_survives_a_change_in_their_number) {
   expect_messages(rig, "1@0=10 1@1=13/3 1@1=13 ");
 }
 
+/* Motion makes each output slot a subjob of its own. */
+BACKEND_TEST(slots_keep_their_kernels_when_motion_is_measured) {
+  g_autoptr(Rig) rig = rig_new_without_source("fusedbatch name=b ! fusedfilter filter=convolve "
+                                              "kernels=<<<1>>,<<0.5>>> pairing=all ! " REDUCE);
+  Camera *a = camera_add(rig, 1, GREY, "identity"), *b = camera_add(rig, 4, GREY, "identity");
+  push_flat(a, 10);
+  push_flat(b, 100);
+  cameras_finish(rig);
+  expect_messages(rig, "1@0=10 1@0=5 4@0=100 4@0=50 ");
+}
+
 BACKEND_LOOP_TEST(a_measure_before_the_batch_names_its_source, 2) {
   g_autoptr(Rig) rig = rig_new_without_source("fusedbatch name=b");
   Camera *camera = camera_add(rig, 6, GREY, REDUCE "%s", part ? " ! queue" : "");
