@@ -23,7 +23,7 @@ static int pitch_for(int bytes, int pixel_bytes) {
 static void lay_out_raw_tile(CudaDeviceFunction *fn, int band_rows) {
   const FusionPacking *packing = &fn->inputs[0]->packing;
   const FusionExtent footprint = cuda_resample_footprint(fn);
-  int pixel_bytes = 0;
+  int pixel_bytes = 1;
   guint planes = 0;
   for (const FusionComponent *c = packing->components; c < packing->components + fn->node->channels;
        c++) {

@@ -69,7 +69,7 @@ static void plan_banded(const CudaLowering *lowering, CudaDeviceFunction *fn) {
     *run = band_run(blocks[0], LONGEST_BAND_RUN);
   fn->runs[0] = *run;
   const double rounds = ceil(blocks[0] / *run) * ceil(blocks[1]);
-  const double loading = 6 + *run * 2 * bytes * ((channels + 1) / 2);
+  const double loading = 6 + *run * 2 * bytes * ceil(channels / 2.0);
   const double filtering = channels * (*run * 4 * size + 18 + 10 * size);
   fn->cost = (rounds * (loading + filtering) + 30) / 4 + 4 * channels;
   fn->is_warp_wide = TRUE;

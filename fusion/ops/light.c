@@ -77,7 +77,9 @@ static FusionOp *new_tone_map(const FusionPicture *picture, const FusionToneMap 
                                                [FUSION_PQ] = {PIXEL_PQ_CLIP, PIXEL_PQ_BT2390},
                                                [FUSION_HLG] = {PIXEL_HLG_CLIP, PIXEL_HLG_BT2390}};
   const Matrix from = to_xyz(map->from), to = to_xyz(map->to), back = inverse(&to);
-  const gboolean keeps_gamut = memcmp(map->from, map->to, sizeof map->to) == 0;
+  gboolean keeps_gamut = TRUE;
+  for (int c = 0; c < 3; c++)
+    keeps_gamut &= map->from[c][0] == map->to[c][0] && map->from[c][1] == map->to[c][1];
   PixelParams params = {.full_scale = (float)fusion_color_full_scale(picture->format),
                         .peak = light_to_pq((float)(map->peak / WHITE_NITS))};
   params.target = light_to_pq(1) / params.peak;

@@ -131,6 +131,18 @@ static int slots_of(const GstCaps *caps) {
   return slots;
 }
 
+static gboolean shares_a_format(const GstCaps *taken, const GstCaps *outputs) {
+  for (guint i = 0; i < gst_caps_get_size(taken); i++) {
+    for (guint k = 0; k < gst_caps_get_size(outputs); k++) {
+      const GValue *theirs = gst_structure_get_value(gst_caps_get_structure(taken, i), "format");
+      const GValue *ours = gst_structure_get_value(gst_caps_get_structure(outputs, k), "format");
+      if (!theirs || !ours || gst_value_intersect(NULL, theirs, ours))
+        return TRUE;
+    }
+  }
+  return gst_caps_is_empty(taken) || gst_caps_is_empty(outputs);
+}
+
 static void explain_mismatch(GstFusedTransform *self, const GstCaps *outputs, GError **error) {
   g_autoptr(GstCaps) taken = fused_peer_query_slots(self->parent.srcpad, 1);
   g_autoptr(GString) text =
@@ -138,6 +150,8 @@ static void explain_mismatch(GstFusedTransform *self, const GstCaps *outputs, GE
   if (slots_of(taken) && slots_of(outputs) && slots_of(taken) != slots_of(outputs))
     g_string_append_printf(text, " It wants %d slots, not %d; see batch-size and regions.",
                            slots_of(taken), slots_of(outputs));
+  if (!shares_a_format(taken, outputs))
+    g_string_append(text, " It takes none of the formats; fusedconvert changes those.");
   if (gst_caps_is_empty(taken)) {
     gst_caps_unref(taken);
     taken = gst_pad_peer_query_caps(self->parent.srcpad, NULL);

@@ -33,6 +33,11 @@ FusedLight fused_light_parse(const GstStructure *structure) {
   return (FusedLight){given.transfer, given.primaries, is_pq ? parse_peak(structure) : USUAL_PEAK};
 }
 
+FusedLight fused_light_or_default(const FusedCaps *caps) {
+  return (FusedLight){caps->info.colorimetry.transfer, caps->info.colorimetry.primaries,
+                      caps->light.peak};
+}
+
 static FusionTransferFunction transfer_of(const FusedLight *light) {
   return light->transfer == GST_VIDEO_TRANSFER_SMPTE2084      ? FUSION_PQ
          : light->transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67 ? FUSION_HLG

@@ -12,6 +12,9 @@ typedef enum {
 
 FusedLight fused_light_parse(const GstStructure *structure);
 
+/* What `caps` say once their defaults are spelt out. */
+FusedLight fused_light_or_default(const FusedCaps *caps);
+
 /* Whether `mode` converts `in` whatever the output's caps say. */
 gboolean fused_light_is_forced(FusedToneMap mode, const FusedCaps *in);
 /* Whether `in` is converted on its way to an output that names `out`. */

@@ -325,11 +325,21 @@ static void warn_of_format_slips(GstFusedElement *self, const Settings *settings
     fused_warn_of_slip(self, "background",
                        "background=0x%08x is not opaque, and so has no effect; write 0x%08x",
                        settings->background, settings->background | 0xff000000);
-  if (negotiated->out.picture.format->sample == FUSION_S8 && negotiated->in.picture.format->bits &&
-      !normalising_property(settings))
-    fused_warn_of_slip(self, "scale",
-                       "scale=1 leaves an int8 tensor only the values 0 and 1; for -128 to 127, "
-                       "set scale=255 mean=<128>");
+  else if (negotiated->in.picture.format->channels == 4)
+    fused_warn_if_ignored(self, settings, "background",
+                          negotiated->out.picture.format->channels < 4,
+                          "the output keeps alpha; ask for a format without it, as in "
+                          "video/x-raw,format=RGB");
+}
+
+static void warn_of_few_levels(GstFusedElement *self, const Settings *settings) {
+  const double levels = fabs(settings->scale) / greatest(settings->std);
+  if (levels < LEAST_CODE)
+    fused_warn_of_slip(
+        self, "scale",
+        "scale and std leave an int8 tensor only about %.0f values; for -128 to 127, "
+        "set scale=255 mean=<128>, or multiply std by the model's quantisation scale",
+        floor(levels) + 1);
 }
 
 static void commit(GstFusedTransform *self, gconstpointer settings,
@@ -342,6 +352,9 @@ static void commit(GstFusedTransform *self, gconstpointer settings,
                        "%s has no effect from one float tensor to another; set it on the "
                        "fusedconvert that makes the tensor",
                        property);
+  else if (negotiated->out.picture.format->sample == FUSION_S8 &&
+           negotiated->in.picture.format->bits)
+    warn_of_few_levels(&self->parent, settings);
   else
     warn_of_mixed_units(&self->parent, settings);
 }

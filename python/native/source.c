@@ -78,6 +78,15 @@ static int select_factory(GstElement *decoder, GstPad *pad, GstCaps *caps,
   return decoders_may_try(factory, caps, ((Source *)data)->device) ? TRY : SKIP;
 }
 
+/* The decoders of WebM with alpha promise no caps, so decodebin would discard their stream. */
+static void keep_all_streams(GstElement *decoder) {
+  g_autoptr(GPtrArray) elements = chain_list_elements(decoder);
+  g_ptr_array_add(elements, gst_object_ref(decoder));
+  for (guint i = 0; i < elements->len; i++)
+    if (has_type(elements->pdata[i], "GstDecodeBin"))
+      g_object_set(elements->pdata[i], "expose-all-streams", TRUE, NULL);
+}
+
 static GValueArray *sort_factories(GstElement *decoder, GstPad *pad, GstCaps *caps,
                                    GValueArray *factories, gpointer data) {
   const Source *source = data;
@@ -85,6 +94,10 @@ static GValueArray *sort_factories(GstElement *decoder, GstPad *pad, GstCaps *ca
       GST_IS_GHOST_PAD(pad) ? gst_ghost_pad_get_target(GST_GHOST_PAD(pad)) : NULL;
   if (target)
     upright_look_ahead(source->upright, target);
+  gboolean has_alpha = FALSE;
+  if (gst_structure_get_boolean(gst_caps_get_structure(caps, 0), "codec-alpha", &has_alpha) &&
+      has_alpha)
+    keep_all_streams(decoder);
   return decoders_sort(factories, caps, source->device);
 }
 

@@ -41,6 +41,13 @@ BACKEND_TEST(it_does_nothing_where_alpha_is_kept_or_missing) {
                       "fusedconvert background=0xffd04010 ! video/x-raw,format=BGR");
 }
 
+CPU_TEST(it_warns_where_alpha_is_kept) {
+  g_autoptr(Rig) rig = rig_new(VIDEO(RGBA, 45, 19), "fusedconvert background=0xffffffff");
+  verify_noise(rig, NULL, (Expected){.exact = TRUE});
+  fail_unless_equals_int(rig->warnings->len, 1);
+  fail_unless_contains(rig->warnings->pdata[0], "keeps alpha");
+}
+
 BACKEND_TEST(one_that_is_not_opaque_warns_once) {
   g_autoptr(Rig) rig =
       rig_new(VIDEO(RGBA, 45, 19), "fusedconvert background=0xffffff ! video/x-raw,format=RGB");

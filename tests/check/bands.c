@@ -66,8 +66,8 @@ CUDA_LOOP_TEST(any_step_may_follow, 5) {
       "! fusedreduce measures=min+max+mean+stddev+histogram+brightness+sharpness",
       "! fusedconvert ! video/x-raw,format=RGBA ! fusedfilter filter=unsharp",
       "! fusedcropresize width=100 height=20 method=bicubic",
-      "regions=<<0,0,9,9>,<20.5,10,180,100>,<199,119,1,1>> ! fusedconvert layout=nchw ! "
-      "fusedreduce",
+      ("regions=<<0,0,9,9>,<20.5,10,180,100>,<199,119,1,1>> ! fusedconvert layout=nchw ! "
+       "fusedreduce"),
   };
   g_autofree char *line = g_strdup_printf("fusedcropresize width=70 height=42 %s", steps[part]);
   verify_worst_cases(VIDEO(I420, 200, 120), NULL, line);
@@ -98,9 +98,9 @@ CUDA_LOOP_TEST(separable_filters_keep_the_bound, 8) {
       "filter=box radius=3 border=reflect",
       "filter=unsharp sigma=1.2",
       "filter=dog sigma=1 sigma2=2.5 offset=0.5",
-      "filter=convolve expand=true "
-      "kernels=<<<1,2,-3,2,1,0>,<2,4,-6,4,2,0>,<0,0,0,0,0,0>,<1,2,-3,2,1,0>,<3,6,-9,6,3,0>>> "
-      "gain=0.01 offset=0.3",
+      ("filter=convolve expand=true "
+       "kernels=<<<1,2,-3,2,1,0>,<2,4,-6,4,2,0>,<0,0,0,0,0,0>,<1,2,-3,2,1,0>,<3,6,-9,6,3,0>>> "
+       "gain=0.01 offset=0.3"),
       "sigma=2 ! fusedfilter filter=box radius=2 gain=0.5 ! fusedreduce",
   };
   g_autofree char *line = g_strdup_printf("fusedconvert ! video/x-raw,format=%s ! fusedfilter %s",

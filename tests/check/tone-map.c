@@ -222,3 +222,20 @@ BACKEND_TEST(each_camera_of_a_batch_has_its_own_light) {
     cameras[i] = camera_add(rig, i, lights[i], "fusedconvert tone-map=bt2390");
   verify_round(cameras, G_N_ELEMENTS(cameras));
 }
+
+/* The first source decides. A batch of SDR maps the tones of HDR, and one of HDR can only warn. */
+BACKEND_LOOP_TEST(a_batch_minds_the_light_of_its_sources, 2) {
+  static const char *const caps[] = {VIDEO(P010_10LE, 46, 20) ",colorimetry=bt709", PQ};
+  g_autoptr(Rig) rig = rig_new_without_source("fusedbatch name=b");
+  Camera *cameras[] = {camera_add(rig, 0, caps[part], "identity"),
+                       camera_add(rig, 1, caps[!part], "identity")};
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(GstCaps) own = gst_caps_from_string(caps[i ^ part]);
+    camera_push_buffer(cameras[i], frame_new_flat(own, 573, 512, 512, 0));
+  }
+  cameras_finish(rig);
+  g_auto(Frame) out = rig_frame(rig, -1);
+  frame_expect_rows(&out, 0, 0, 20, 573, 0);
+  frame_expect_rows(&out, 0, 20, 40, part ? 573 : 64 + 876 * 230.0 / 255, part ? 0 : 2);
+  fail_unless_equals_int(rig->warnings->len, part);
+}

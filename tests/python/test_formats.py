@@ -1,5 +1,8 @@
 """Deep sources and integer tensors through the package."""
 
+import shutil
+import subprocess
+
 import gstfused
 import media
 import numpy as np
@@ -36,6 +39,19 @@ def test_a_photo_of_16_bits_keeps_them(backend):
     chain = "fusedconvert channels=gray ! other/tensors(ANY),types=uint16"
     (batch,) = Reader("a.png", chain, backend)
     assert np.array_equal(batch.numpy()[0, 0], codes)
+
+
+def test_a_webm_with_alpha_is_read_with_it():
+    media.require_element("vp8alphadecodebin")
+    media.require_element("vp8dec")
+    if not shutil.which("ffmpeg"):
+        pytest.skip("no ffmpeg")
+    video = "-f lavfi -i color=red@0:32x24:d=0.2,format=yuva420p"
+    codecs = "-f lavfi -i sine=d=0.2 -c:v libvpx -auto-alt-ref 0 -c:a libvorbis"
+    subprocess.run(f"ffmpeg -v error {video} {codecs} a.webm".split(), check=True)
+    chain = "fusedconvert layout=nhwc background=0xff0000ff ! other/tensors,types=uint8"
+    first, *_ = Reader("a.webm", chain, "cpu")
+    media.expect_close(first.numpy()[0], np.full((24, 32, 3), (0, 0, 255)), 4)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 /* A sink pad of fusedbatch: from one source's events and buffers to frames for the collector.
  * Nothing of a source's stream goes downstream as it is. */
 #include "base/proposal.h"
+#include "caps/light.h"
 #include "caps/templates.h"
 #include "elements/batch/batch.h"
 #include "elements/batch/upstream.h"
@@ -70,18 +71,41 @@ static GstFlowReturn give_up(GstFusedBatch *self, GstFusedBatchPad *pad, const G
   return GST_FLOW_NOT_NEGOTIATED;
 }
 
+static void warn_of_other_light(GstFusedBatch *self, GstFusedBatchPad *pad) {
+  g_autoptr(GError) warning = g_error_new(
+      GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "%s has another transfer or gamut than sink_%u, and its values are carried under that one's "
+      "name. Put fusedconvert tone-map=bt2390 in each source's chain",
+      GST_PAD_NAME(pad), pad->format->source_id);
+  fused_post_once(&pad->last_complaint, GST_ELEMENT(self), GST_MESSAGE_WARNING, warning);
+}
+
+/* What a fusedconvert with its defaults would do to the pad's frames; NULL if that is nothing. */
+static FusionOp *new_adapter(GstFusedBatch *self, GstFusedBatchPad *pad) {
+  const FusedCaps *own = &pad->parsed;
+  FusionPicture agreed = pad->format->caps.picture;
+  const FusedLight light = fused_light_or_default(&pad->format->caps);
+  const FusionToneMap tone_map = fused_light_tone_map(FUSED_TONE_MAP_AUTO, &own->light, &light);
+  const gboolean maps_tones = fused_light_is_converted(FUSED_TONE_MAP_AUTO, own, &light);
+  FusedCaps seen = *own;
+  seen.light = fused_light_or_default(own);
+  if (fused_light_is_untrue(FUSED_TONE_MAP_AUTO, &seen, &light))
+    warn_of_other_light(self, pad);
+  agreed.slots = own->picture.slots;
+  if (!maps_tones && fusion_picture_equal(&own->picture, &agreed))
+    return NULL;
+  return fusion_op_new_conversion(
+      &own->picture, &agreed, &(FusionConversion){.tone_map = maps_tones ? &tone_map : NULL}, NULL);
+}
+
 /* Compares the pad's caps with the batch's. If they differ, it asks upstream for others, and fails
  * only if upstream has none. */
 static gboolean settle(GstFusedBatch *self, GstFusedBatchPad *pad) {
-  const FusionPicture *picture = &pad->parsed.picture;
   const gboolean disagreed = pad->disagreement != NULL;
   g_clear_error(&pad->disagreement);
   g_clear_pointer(&pad->adapter, fusion_op_unref);
   if (batch_agree(self, pad, &pad->disagreement)) {
-    FusionPicture agreed = pad->format->caps.picture;
-    agreed.slots = picture->slots;
-    if (!fusion_picture_equal(picture, &agreed))
-      pad->adapter = fusion_op_new_convert(picture, &agreed, NULL, NULL);
+    pad->adapter = new_adapter(self, pad);
     pad->has_lost_frames = FALSE;
     pad->may_lose_colour = batch_imposes_grey(self, pad);
     return TRUE;

@@ -24,9 +24,7 @@ typedef struct {
 } GstFusedWarpElement;
 typedef GstFusedTransformClass GstFusedWarpElementClass;
 
-G_DEFINE_TYPE(GstFusedWarpElement, gst_fused_warp_element, GST_TYPE_FUSED_TRANSFORM)
-GST_ELEMENT_REGISTER_DEFINE(fusedwarp, "fusedwarp", GST_RANK_NONE,
-                            gst_fused_warp_element_get_type())
+static GObjectClass *parent_class;
 
 static int count_slots(const FusedWarp *warp, const FusionPicture *in) {
   return fused_slots_count(&warp->slots, in, fused_warp_count(warp));
@@ -190,10 +188,12 @@ static void finalize(GObject *object) {
   GstFusedWarpElement *self = (GstFusedWarpElement *)object;
   g_array_unref(self->slots);
   g_array_unref(self->last_slots);
-  G_OBJECT_CLASS(gst_fused_warp_element_parent_class)->finalize(object);
+  parent_class->finalize(object);
 }
 
-static void gst_fused_warp_element_class_init(GstFusedWarpElementClass *klass) {
+static void class_init(gpointer class, gpointer unused) {
+  GstFusedWarpElementClass *klass = class;
+  parent_class = g_type_class_peek_parent(klass);
   gst_element_class_set_static_metadata(
       GST_ELEMENT_CLASS(klass), "Fused warp", "Filter/Effect/Video",
       "Flattens quads, aligns boxes and undistorts lenses in the kernel of its fused neighbours",
@@ -212,7 +212,21 @@ static void gst_fused_warp_element_class_init(GstFusedWarpElementClass *klass) {
   fused_warp_add_properties(klass);
 }
 
-static void gst_fused_warp_element_init(GstFusedWarpElement *self) {
+static void instance_init(GTypeInstance *instance, gpointer unused) {
+  GstFusedWarpElement *self = (GstFusedWarpElement *)instance;
   self->slots = g_array_new(FALSE, FALSE, sizeof(FusedWarpSlot));
   self->last_slots = g_array_new(FALSE, FALSE, sizeof(FusedWarpSlot));
 }
+
+/* By hand, since elements are named after their type, and in C that name is fused/warp.h's. */
+static GType get_type(void) {
+  static gsize type;
+  if (g_once_init_enter(&type))
+    g_once_init_leave(&type,
+                      g_type_register_static_simple(GST_TYPE_FUSED_TRANSFORM, "GstFusedWarp",
+                                                    sizeof(GstFusedWarpElementClass), class_init,
+                                                    sizeof(GstFusedWarpElement), instance_init, 0));
+  return type;
+}
+
+GST_ELEMENT_REGISTER_DEFINE(fusedwarp, "fusedwarp", GST_RANK_NONE, get_type())
