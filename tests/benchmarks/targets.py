@@ -4,6 +4,7 @@ import dataclasses
 import operator
 
 from chains import known_chains
+from peer_ffmpeg import ORDERS
 from workloads import DETECT, GROWTH, OTHER_FORMATS, RATIOS, RESIZE_NEIGHBOURS, THUMBNAIL, WARPS
 
 
@@ -151,7 +152,7 @@ TARGETS = [
     faster("cpu/thumbnail-aliased x1/fused", 2, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/thumbnail x1/fused", 1, "cpu/thumbnail-aliased x1/stock"),
     faster("cpu/detect-aliased x1/fused", 3, "cpu/detect-aliased x1/OpenCV"),
-    faster("cpu/detect-4k-hdr x1/fused", 10, "cpu/detect-4k-hdr x1/FFmpeg"),
+    *(faster("cpu/detect-4k-hdr x1/fused", 10, f"cpu/detect-4k-hdr x1/{peer}") for peer in ORDERS),
     faster("cpu/detect x1/fused", 5, "cpu/detect x1/OpenCV"),
     *(faster(f"cpu/{w.name} x1/fused", 2, f"cpu/{w.name} x1/OpenCV") for w in WARPS),
     *(

@@ -48,8 +48,7 @@ BACKEND_LOOP_TEST(any_element_takes_it, 6) {
       "fusedcropresize regions=<<1,1,40,20>,<100,31,93,23>> width=16 height=24 method=lanczos",
       "fusedreduce measures=min+max+mean+histogram+sharpness",
       "fusedfilter filter=sobel",
-      "fusedconvert demosaic=bilinear ! video/x-raw,format=NV12 ! fusedcropresize width=50 "
-      "height=20",
+      "fusedconvert demosaic=bilinear ! video/x-raw,format=NV12 ! fusedcropresize width=50",
   };
   verify_line(BAYER(grbg, 193, 54), "%s", lines[part]);
   if (!test_thins_out(part, 3))
