@@ -14,6 +14,8 @@ enum {
 /* Measured times over the estimates, which leave out barriers and most waits for memory. */
 #define REAL_CYCLES 1.3
 #define REAL_CYCLES_A_LEVEL 0.15
+/* Near a tie, one launch wins: a second also costs the host, which estimates leave out. */
+#define CUT_DOUBT 1.12
 /* Bands must promise this much, since they are less precise. */
 #define BANDS_WORTHWHILE 0.97
 #define BANDS_WAITING 1.12
@@ -110,9 +112,10 @@ static FusionPrice price_pass(void *data, const FusionScheduledPass *pass, const
     return (FusionPrice){.obstacle = FUSION_TILE_TOO_LARGE};
   double cycles = plan.cycles * (REAL_CYCLES + REAL_CYCLES_A_LEVEL * MAX(plan.n_levels - 1, 0));
   if (pass->stores)
-    cycles += LAUNCH_CYCLES + (cuda_narrows_cut(plan.shortcuts, pass->stores) ? 1 : 2) *
-                                  (double)fusion_cut_size(pass->stores) /
-                                  (BYTES_A_CYCLE * planning->device->multiprocessors);
+    cycles = CUT_DOUBT * cycles + LAUNCH_CYCLES +
+             (cuda_narrows_cut(plan.shortcuts, pass->stores) ? 1 : 2) *
+                 (double)fusion_cut_size(pass->stores) /
+                 (BYTES_A_CYCLE * planning->device->multiprocessors);
   /* No hard limit, which would cut in vain around code that no cut makes smaller. */
   const double excess = fmax(pow(cuda_code_size(&plan) / CUDA_QUICK_CODE, 3) - 1, 0);
   return (FusionPrice){.microseconds = cycles / CYCLES_A_MICROSECOND,

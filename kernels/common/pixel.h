@@ -42,16 +42,21 @@ INLINE float hlg_to_scene(float signal) {
   return signal <= 0.5F ? signal * signal * (1.0F / 3) : (upper + 0.28466892F) * (1.0F / 12);
 }
 
-/* What BT.2390's EETF multiplies `light` by. Above the source's peak it gives the target's. */
-INLINE float compression(const PixelParams *p, float light) {
-  const float span = 1 - p->knee, t = within_unit((light_to_pq(light) / p->peak - p->knee) / span);
+/* From 0 at the knee of BT.2390's EETF to 1 at the source's peak. */
+INLINE float past_knee(const PixelParams *p, float light) {
+  return within_unit((light_to_pq(light) * (1 / p->peak) - p->knee) * (1 / (1 - p->knee)));
+}
+
+/* What the EETF multiplies `light` by, given its past_knee(). */
+INLINE float compression(const PixelParams *p, float light, float t) {
   const float level =
-      p->knee + t * ((1 - t) * (1 - t) * span + t * (3 - 2 * t) * (p->target - p->knee));
+      p->knee + t * ((1 - t) * (1 - t) * (1 - p->knee) + t * (3 - 2 * t) * (p->target - p->knee));
   const float factor = pq_to_light(level * p->peak) / at_least(light, 1e-30F);
   return t > 0 ? factor : 1;
 }
 
-INLINE float to_light(int function, float signal) {
+INLINE float to_light(int function, const PixelParams *p, float code) {
+  const float signal = within_unit(code * (1 / p->full_scale));
   if (function == PIXEL_SDR_CLIP)
     return raised(signal, 2.4F);
   return function == PIXEL_PQ_CLIP || function == PIXEL_PQ_BT2390 ? pq_to_light(signal)
@@ -62,21 +67,33 @@ INLINE float dot(const float *weights, float red, float green, float blue) {
   return weights[0] * red + weights[1] * green + weights[2] * blue;
 }
 
-INLINE void map_tones(int function, const PixelParams *p, float *pixel) {
-  const float unit = 1 / p->full_scale;
-  const float r = to_light(function, within_unit(pixel[0] * unit));
-  const float g = to_light(function, within_unit(pixel[1] * unit));
-  const float b = to_light(function, within_unit(pixel[2] * unit));
-  const float red = dot(p->gamut[0], r, g, b), green = dot(p->gamut[1], r, g, b);
-  const float blue = dot(p->gamut[2], r, g, b);
+/* HLG's scene light also becomes display light. */
+INLINE void to_gamut(int function, const PixelParams *p, float *pixel) {
+  const float r = pixel[0], g = pixel[1], b = pixel[2];
   float gain = 1;
   if (function == PIXEL_HLG_CLIP || function == PIXEL_HLG_BT2390)
     gain = 1000.0F / 203 * raised(dot(p->luma, r, g, b), 0.2F);
-  if (function == PIXEL_PQ_BT2390 || function == PIXEL_HLG_BT2390)
-    gain *= compression(p, gain * at_least(red, at_least(green, blue)));
-  pixel[0] = p->full_scale * raised(within_unit(gain * red), 1 / 2.4F);
-  pixel[1] = p->full_scale * raised(within_unit(gain * green), 1 / 2.4F);
-  pixel[2] = p->full_scale * raised(within_unit(gain * blue), 1 / 2.4F);
+  pixel[0] = gain * dot(p->gamut[0], r, g, b);
+  pixel[1] = gain * dot(p->gamut[1], r, g, b);
+  pixel[2] = gain * dot(p->gamut[2], r, g, b);
+}
+
+INLINE float brightest(float red, float green, float blue) {
+  return at_least(red, at_least(green, blue));
+}
+
+INLINE float from_light(const PixelParams *p, float light) {
+  return p->full_scale * raised(within_unit(light), 1 / 2.4F);
+}
+
+INLINE void map_tones(int function, const PixelParams *p, float *pixel) {
+  for (int c = 0; c < 3; c++)
+    pixel[c] = to_light(function, p, pixel[c]);
+  to_gamut(function, p, pixel);
+  const float light = brightest(pixel[0], pixel[1], pixel[2]);
+  const float gain = function >= PIXEL_PQ_BT2390 ? compression(p, light, past_knee(p, light)) : 1;
+  for (int c = 0; c < 3; c++)
+    pixel[c] = from_light(p, gain * pixel[c]);
 }
 
 /* Changes the first three channels. Weighing by alpha needs a fourth. */

@@ -165,7 +165,11 @@ BACKEND_LOOP_TEST(every_path_matches_the_reference, 15) {
     g_autoptr(Rig) rig = rig_new(caps, "%s", lines[part]);
     FrameLayout layout = {.left = i % 3, .top = i % 5, .bottom = i % 2};
     verify_noise(rig, i < 6 ? NULL : &layout, (Expected){0});
-    fail_unless_equals_int(rig_counter(rig, NULL, "launches"), 1);
+    /* A filter between two resamplings of fields, and measured, is too much code for one kernel. */
+    if (strstr(lines[part], "fusedfilter"))
+      verify_launches(rig);
+    else
+      fail_unless_equals_int(rig_counter(rig, NULL, "launches"), 1);
   }
 }
 

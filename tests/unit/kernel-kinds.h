@@ -56,6 +56,7 @@ static const KernelKind kernel_kinds[] = {
   {"measure-all", "NV12 w=700 h=130 ! measure which=8191 ! resize w=60 h=20", "ThreadReducer<", 1},
   {"measure-rounded", "NV12 w=200 h=90 ! convert GRAY16_LE ! measure which=8191", "Round<", 1},
   {"edges", "NV12 w=200 h=90 ! convert RGBA ! filter edge-laplace ! resize w=100 h=45 ! measure", "zero_crossing", 1},
+  {"large-edges", "NV12 w=1280 h=720 ! resize w=1080 x=100 cw=1080 ! convert RGBA ! filter edge-laplace ! resize w=640 h=360 ! measure", "zero_crossing", 1},
   {"gaussian", "NV12 w=150 h=90 ! filter gaussian sigma=3 border=1", "BandedStencil<", 1},
   {"unsharp", "RGBA w=150 h=70 ! filter unsharp border=2 ! filter sobel", "blend", 1},
   {"dog", "GRAY8 w=5 h=3 ! filter dog border=1", "blend", 1},
