@@ -52,11 +52,12 @@ static void unpack_row(const Frame *frame, const Row *row, int y) {
                                                               : 1;
   const int cut = short_uyvp_row(frame);
   guint8 *end = (guint8 *)row->planes[0] + (cut ? (gsize)y * frame->info.stride[0] + cut : 0);
-  const guint32 next = GST_READ_UINT32_LE(end);
-  GST_WRITE_UINT32_LE(end, cut ? 0 : next);
+  guint8 next[4];
+  memcpy(next, end, sizeof next);
+  memset(end, 0, cut ? sizeof next : 0);
   format->unpack_func(format, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE, row->words, row->planes,
                       frame->info.stride, 0, y, GST_ROUND_UP_N(frame->width, group));
-  GST_WRITE_UINT32_LE(end, next);
+  memcpy(end, next, sizeof next);
   const int last = frame->width - 1;
   if (cut ? cut < last / 2 * 5 + 4
           : g_pattern_match_simple("NV*_10LE32", format->name) && last % 6 == 2)
