@@ -30,15 +30,16 @@ void fused_transform_query_caps(GstFusedTransform *self, GstPad *pad, GstQuery *
   const int slots = pad == self->sinkpad ? fused_caps_asked_slots(filter) : 0;
   const gboolean with_batch = slots > 0;
   g_autoptr(GPtrArray) settings = fused_transform_promise_settings(self);
+  const gboolean lists_formats = !fused_query_is_own(query);
   g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->parent.srcpad);
-  g_autoptr(GstCaps) beyond = fused_peer_query_slots(other, slots);
-  if (pad != self->sinkpad)
-    beyond = fused_caps_as_read(beyond);
+  g_autoptr(GstCaps) beyond = pad == self->sinkpad
+                                  ? fused_peer_query_within(other, fused_caps_any_format(), slots)
+                                  : fused_caps_as_read(fused_peer_query_slots(other, 0));
   g_autoptr(GstCaps) answer = gst_caps_new_empty();
   for (guint i = 0; i < (pad == self->sinkpad ? settings->len : 1); i++)
     answer = merge_options(self, settings->pdata[i], pad, beyond, with_batch, answer);
-  answer = fused_caps_narrow(answer, template);
-  if (pad == self->sinkpad)
+  answer = fused_caps_narrow(answer, lists_formats ? template : fused_caps_any_format());
+  if (pad == self->sinkpad && lists_formats)
     answer = fused_caps_add_read_only(fused_caps_put_released_first(answer));
   g_autoptr(GstCaps) result =
       filter ? fused_caps_narrow(gst_caps_ref(filter), answer) : gst_caps_ref(answer);

@@ -2,6 +2,8 @@
 
 #include "caps/caps.h"
 
+#define OWN_QUERY_FIELD "fused-query"
+
 static gboolean is_made_by(GstElement *element, const char *name) {
   const GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
   return factory && g_str_equal(GST_OBJECT_NAME(factory), name);
@@ -47,13 +49,26 @@ static GstCaps *with_slots(GstCaps *caps, int slots) {
   return caps;
 }
 
+static GstCaps *ask(GstPad *pad, GstCaps *filter) {
+  g_autoptr(GstQuery) query = gst_query_new_caps(filter);
+  GstCaps *result = NULL;
+  gst_structure_set(gst_query_writable_structure(query), OWN_QUERY_FIELD, G_TYPE_BOOLEAN, TRUE,
+                    NULL);
+  if (gst_pad_peer_query(pad, query))
+    gst_query_parse_caps_result(query, &result);
+  return result || filter ? gst_caps_ref(result ? result : filter) : gst_caps_new_any();
+}
+
+gboolean fused_query_is_own(GstQuery *query) {
+  return gst_structure_has_field(gst_query_get_structure(query), OWN_QUERY_FIELD);
+}
+
 GstCaps *fused_peer_query_caps(GstPad *pad, GstCaps *filter) {
   g_autoptr(GstCaps) video = gst_caps_from_string(FUSED_VIDEO "(ANY)");
   const int slots = fused_caps_asked_slots(filter);
-  g_autoptr(GstCaps) taken = with_slots(gst_pad_peer_query_caps(pad, NULL), slots);
+  g_autoptr(GstCaps) taken = with_slots(ask(pad, NULL), slots);
   if (gst_caps_can_intersect(taken, video))
-    return filter ? with_slots(gst_pad_peer_query_caps(pad, filter), slots)
-                  : g_steal_pointer(&taken);
+    return filter ? with_slots(ask(pad, filter), slots) : g_steal_pointer(&taken);
   if (feeds_direct_video(pad)) {
     g_autoptr(GstCaps) any = taken;
     g_autoptr(GstCaps) packed = gst_caps_from_string(FUSED_TENSOR ",types=uint8,layout=nhwc");
@@ -77,8 +92,7 @@ int fused_caps_asked_slots(const GstCaps *filter) {
 
 /* The batch size is told only to who asks for it. A source would copy the field into its caps, and
  * so make a batch of ordinary video. */
-GstCaps *fused_peer_query_slots(GstPad *pad, int slots) {
-  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
+GstCaps *fused_peer_query_within(GstPad *pad, const GstCaps *template, int slots) {
   g_autoptr(GstCaps) filter = gst_caps_copy(template);
   for (guint i = 0; slots > 0 && i < gst_caps_get_size(filter); i++)
     if (!fused_structure_is_tensor(gst_caps_get_structure(filter, i)))
@@ -91,6 +105,11 @@ GstCaps *fused_peer_query_slots(GstPad *pad, int slots) {
     filter = likely;
   }
   return fused_caps_narrow(fused_peer_query_caps(pad, slots > 0 ? filter : NULL), filter);
+}
+
+GstCaps *fused_peer_query_slots(GstPad *pad, int slots) {
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
+  return fused_peer_query_within(pad, template, slots);
 }
 
 GstCaps *fused_peer_list_outputs(GstPad *srcpad, const GstCaps *outputs, gboolean cuda_first) {

@@ -117,13 +117,12 @@ GstCaps *fused_caps_put_released_first(GstCaps *caps) {
 }
 
 /* Sizes past the limits are let in, so that they can be refused with a reason. */
-GstCaps *fused_caps_new_template(GstPadDirection direction) {
+static GstCaps *new_any_format(void) {
   GstStructure *video = gst_structure_from_string(FUSED_VIDEO ",width=" GST_VIDEO_SIZE_RANGE
                                                               ",height=" GST_VIDEO_SIZE_RANGE
                                                               ",framerate=" GST_VIDEO_FPS_RANGE,
                                                   NULL);
-  GstCaps *caps =
-      fused_caps_as_read(fused_caps_merge_structure(gst_caps_new_empty(), video, FALSE));
+  GstCaps *caps = fused_caps_merge_structure(gst_caps_new_empty(), video, FALSE);
   /* One structure for each type, since NNStreamer cannot read a list there. */
   for (const FusedTensorType *type = fused_tensor_types; type->name; type++) {
     g_autofree char *tensor =
@@ -131,6 +130,19 @@ GstCaps *fused_caps_new_template(GstPadDirection direction) {
                     ",framerate=" GST_VIDEO_FPS_RANGE, NULL);
     caps = fused_caps_merge_structure(caps, gst_structure_from_string(tensor, NULL), FALSE);
   }
+  GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return caps;
+}
+
+GstCaps *fused_caps_any_format(void) {
+  static GstCaps *caps;
+  if (g_once_init_enter(&caps))
+    g_once_init_leave(&caps, new_any_format());
+  return caps;
+}
+
+GstCaps *fused_caps_new_template(GstPadDirection direction) {
+  GstCaps *caps = fused_caps_as_read(gst_caps_ref(fused_caps_any_format()));
   if (direction == GST_PAD_SINK)
     caps = fused_caps_add_read_only(caps);
   GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);

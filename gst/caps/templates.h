@@ -4,6 +4,8 @@
 #include "caps/caps.h"
 
 GstCaps *fused_caps_new_template(GstPadDirection direction);
+/* The source pads' template with video of any format. It is never freed. */
+GstCaps *fused_caps_any_format(void);
 
 /* These take `caps`. */
 

@@ -194,8 +194,10 @@ void batch_query_caps(GstFusedBatch *self, GstFusedBatchPad *pad, GstQuery *quer
   const gboolean is_strict = pad->is_strict;
   GST_OBJECT_UNLOCK(self);
   g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->parent.srcpad);
-  g_autoptr(GstCaps) answer = fused_caps_add_read_only(
-      fused_caps_narrow(make_offer(self, is_strict, fused_caps_asked_slots(filter)), template));
+  g_autoptr(GstCaps) answer =
+      fused_caps_narrow(make_offer(self, is_strict, fused_caps_asked_slots(filter)), template);
+  if (!fused_query_is_own(query))
+    answer = fused_caps_add_read_only(answer);
   if (filter) /* in our order, since a source takes the first that it can */
     answer = fused_caps_narrow(answer, filter);
   GST_LOG_OBJECT(pad, "can have %" GST_PTR_FORMAT, answer);
