@@ -288,7 +288,8 @@ def ab(session):
     )
     with other:
         for workload in sorted(session.chosen(*ALL_NAMES), key=lambda w: (w.size, w.format)):
-            take_turns(session, workload, {"fused": session.worker, "other": other})
+            if not (workload.aligned or workload.lens):  # an older build has no fusedwarp
+                take_turns(session, workload, {"fused": session.worker, "other": other})
 
 
 GPU_PARTS = [

@@ -346,7 +346,7 @@ RATIOS = [
     for size, results in [
         (UHD, [(1, 1), (15, 8), (40, 24), (120, 68), (3840, 1), (8, 2160)]),
         ((16384, 16384), [(1, 1), (64, 64)]),
-        ((2, 2), [UHD]),
+        ((4, 4), [UHD]),
     ]
     for width, height in results
     for method in ("bilinear", "lanczos")

@@ -93,6 +93,8 @@ static void run_phases(const char *caps, const char *line, gboolean frees_wait) 
   g_auto(Scene) scene;
   if (!scene_init(&scene))
     return;
+  /* Bands could serve one size and not the other, and a kernel's first load does wait. */
+  g_setenv("GST_FUSED_BANDS", "none", TRUE);
   /* The rig gives CUDA input a context, which the application may destroy after a stop. */
   const gboolean is_given = g_str_has_prefix(caps, CUDA_VIDEO);
   Rig *first = new_camera(caps, line), *second = new_camera(caps, line);
@@ -116,6 +118,7 @@ static void run_phases(const char *caps, const char *line, gboolean frees_wait) 
   end_phase(&scene, "last camera's stop", is_given);
   rig_free(first);
   model_was_waited_for(scene.model, "last camera's release");
+  g_unsetenv("GST_FUSED_BANDS");
 }
 
 CUDA_TEST(system_memory_does_not_wait_for_the_model) {
