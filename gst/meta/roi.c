@@ -8,9 +8,10 @@
 #include <stdlib.h>
 
 struct FusedBoxes {
-  GArray *regions;             /* of FusedRegion, in the order of their origins */
-  GPtrArray *rois;             /* the metas, by their origin's index */
-  FusedBoxTree *slotless;      /* the regions that are not of the type that became slots */
+  GArray *regions;        /* of FusedRegion, in the order of their origins */
+  GPtrArray *rois;        /* the metas, by their origin's index */
+  FusedBoxTree *slotless; /* the regions that are not of the type that became slots */
+  gboolean has_slotless;
   FusedDetections *detections; /* NULL if there are none */
 };
 
@@ -28,11 +29,21 @@ static gboolean lists(const char *list, const char *name) {
   return FALSE;
 }
 
-static gboolean type_matches(GQuark wanted, GQuark type) {
-  if (!wanted || wanted == type)
-    return wanted != 0;
-  const char *list = g_quark_to_string(wanted);
-  return lists(list, "*") || (type && lists(list, g_quark_to_string(type)));
+/* Keeps its last answer, since boxes of one type come in runs. It starts with only `wanted` set. */
+typedef struct {
+  GQuark wanted, last;
+  gboolean did_match;
+} TypeMatcher;
+
+static gboolean type_matches(TypeMatcher *matcher, GQuark type) {
+  if (!matcher->wanted || matcher->wanted == type)
+    return matcher->wanted != 0;
+  if (!type || type != matcher->last) {
+    const char *list = g_quark_to_string(matcher->wanted);
+    matcher->last = type;
+    matcher->did_match = lists(list, "*") || (type && lists(list, g_quark_to_string(type)));
+  }
+  return matcher->did_match;
 }
 
 /* That of the parameter `detection`, as DL Streamer writes it, or else of the first that has one.
@@ -60,13 +71,17 @@ static FusedRegion region_of_roi(const GstVideoRegionOfInterestMeta *roi, guint 
 /* `rois` may be NULL. */
 static void list_regions(GstBuffer *buffer, GArray *regions, GPtrArray *rois) {
   const GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
+  const guint first = regions->len, count = gst_buffer_get_n_meta(buffer, api);
+  const guint first_roi = rois ? rois->len : 0;
   gpointer state = NULL;
-  GstMeta *meta = NULL;
-  for (guint index = 0; (meta = gst_buffer_iterate_meta_filtered(buffer, &state, api)); index++) {
-    const FusedRegion region = region_of_roi((GstVideoRegionOfInterestMeta *)meta, index);
-    g_array_append_val(regions, region);
+  g_array_set_size(regions, first + count);
+  if (rois)
+    g_ptr_array_set_size(rois, (int)(first_roi + count));
+  for (guint i = 0; i < count; i++) {
+    gpointer roi = gst_buffer_iterate_meta_filtered(buffer, &state, api);
+    g_array_index(regions, FusedRegion, first + i) = region_of_roi(roi, i);
     if (rois)
-      g_ptr_array_add(rois, meta);
+      rois->pdata[first_roi + i] = roi;
   }
   fused_detections_list(buffer, regions);
 }
@@ -84,13 +99,14 @@ static gboolean passes(const FusedRegion *region, const FusedRoiFilter *filter, 
 void fused_roi_collect(GstBuffer *buffer, const FusedRoiFilter *filter, const FusionPicture *in,
                        GArray *regions, GPtrArray *rois) {
   g_autoptr(GPtrArray) own_rois = !rois && filter->min_confidence > 0 ? g_ptr_array_new() : NULL;
+  TypeMatcher matcher = {.wanted = filter->types};
   guint kept = regions->len;
   rois = rois ? rois : own_rois;
   list_regions(buffer, regions, rois);
   FusedRegion *all = (FusedRegion *)regions->data;
   for (guint i = kept; i < regions->len; i++) {
     FusedRegion region = all[i];
-    if (!type_matches(filter->types, region.type))
+    if (!type_matches(&matcher, region.type))
       continue;
     if (rois && filter->min_confidence > 0 && region.origin.kind == FUSED_FROM_ROI)
       region.confidence = confidence_of(rois->pdata[region.origin.index]);
@@ -112,6 +128,7 @@ gboolean fused_meta_holds_boxes(GType api) {
 FusedBoxes *fused_boxes_new(GstBuffer *buffer, const FusedStep *step) {
   FusedBoxes *boxes = g_new(FusedBoxes, 1);
   GArray *slotless = g_array_new(FALSE, FALSE, sizeof(FusedTreeBox));
+  TypeMatcher matcher = {.wanted = step->roi_type};
   guint slots = 0;
   boxes->regions = g_array_new(FALSE, FALSE, sizeof(FusedRegion));
   boxes->rois = g_ptr_array_new();
@@ -119,9 +136,10 @@ FusedBoxes *fused_boxes_new(GstBuffer *buffer, const FusedStep *step) {
   list_regions(buffer, boxes->regions, boxes->rois);
   for (guint i = 0; i < boxes->regions->len; i++) {
     const FusedRegion *region = &g_array_index(boxes->regions, FusedRegion, i);
-    if (!type_matches(step->roi_type, region->type))
+    if (!type_matches(&matcher, region->type))
       g_array_append_vals(slotless, &(FusedTreeBox){region->box, i}, 1);
   }
+  boxes->has_slotless = slotless->len > 0;
   for (; step; step = step->next)
     slots += step->output.slots;
   boxes->slotless = fused_box_tree_new(slotless, slots);
@@ -152,10 +170,10 @@ static int compare_shown(gconstpointer a, gconstpointer b) {
   return order ? order : first->slot - second->slot;
 }
 
-static void show(const FusedRegion *region, const FusedStep *step, int slot, GArray *shown) {
+static void show(const FusedRegion *region, const FusedStep *step, int slot, gboolean is_own_slot,
+                 GArray *shown) {
   const FusionPicture *output = &step->output;
   GstFusedBox box = region->box;
-  const gboolean is_own_slot = type_matches(step->roi_type, region->type);
   if (!fused_step_box_to_output(step, slot, &box)) {
     if (!is_own_slot || !step->is_warp)
       return;
@@ -176,24 +194,42 @@ static void show(const FusedRegion *region, const FusedStep *step, int slot, GAr
   g_array_append_val(shown, entry);
 }
 
+/* NULL for a slot that was not cut from a box. ROI metas come first, each at its own index. */
+static const FusedRegion *find_region(const FusedBoxes *boxes, const FusedOrigin *origin) {
+  const FusedRegion *regions = (const FusedRegion *)boxes->regions->data;
+  if (origin->kind == FUSED_FROM_ROI)
+    return origin->index < boxes->rois->len ? &regions[origin->index] : NULL;
+  return bsearch(origin, regions, boxes->regions->len, sizeof *regions, compare_with_region);
+}
+
+static gboolean is_in_order(const GArray *shown) {
+  const FusedShownBox *each = (const FusedShownBox *)shown->data;
+  for (guint i = 1; i < shown->len; i++)
+    if (compare_shown(&each[i - 1], &each[i]) > 0)
+      return FALSE;
+  return TRUE;
+}
+
 /* The FusedShownBoxes of `step`, in the order of their origins and then of their slots. */
 static GArray *list_shown(const FusedBoxes *boxes, const FusedStep *step) {
   const FusedRegion *regions = (const FusedRegion *)boxes->regions->data;
-  GArray *shown = g_array_new(FALSE, FALSE, sizeof(FusedShownBox));
+  GArray *shown = g_array_sized_new(FALSE, FALSE, sizeof(FusedShownBox), step->output.slots);
   g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(guint));
   for (int slot = 0; slot < step->output.slots && boxes->regions->len > 0; slot++) {
     if (!step->placements[slot].is_valid)
       continue;
-    const FusedRegion *own = bsearch(&step->placements[slot].origin, regions, boxes->regions->len,
-                                     sizeof *regions, compare_with_region);
+    const FusedRegion *own = find_region(boxes, &step->placements[slot].origin);
     if (own)
-      show(own, step, slot, shown);
+      show(own, step, slot, TRUE, shown);
+    if (!boxes->has_slotless)
+      continue;
     const GstFusedBox window = fused_step_window(step, slot);
     fused_box_tree_find(boxes->slotless, &window, g_array_set_size(near, 0));
     for (guint i = 0; i < near->len; i++)
-      show(&regions[g_array_index(near, guint, i)], step, slot, shown);
+      show(&regions[g_array_index(near, guint, i)], step, slot, FALSE, shown);
   }
-  g_array_sort(shown, compare_shown);
+  if (!is_in_order(shown))
+    g_array_sort(shown, compare_shown);
   return shown;
 }
 

@@ -53,11 +53,19 @@ static gboolean transform_meta(GQuark type, gpointer data, gpointer user_data) {
   return carried->meta->info->transform_func(carried->to, carried->meta, carried->from, type, data);
 }
 
+/* The last kind of meta that a step has met. A frame's boxes are all of one. */
+typedef struct {
+  GType api;
+  Treatment treatment;
+} LastKind;
+
 /* A meta that cannot say where it now lies is dropped, rather than left in the wrong place. */
-static void carry(GstMeta *meta, GstBuffer *from, const FusedStep *step, GstBuffer *to) {
+static void carry(GstMeta *meta, GstBuffer *from, const FusedStep *step, GstBuffer *to,
+                  LastKind *last) {
   Carried carried = {meta, from, to};
-  const Treatment treatment =
-      meta->info->transform_func ? treatment_of(meta->info->api, step) : DROP;
+  if (meta->info->api != last->api)
+    *last = (LastKind){meta->info->api, treatment_of(meta->info->api, step)};
+  const Treatment treatment = meta->info->transform_func ? last->treatment : DROP;
   if (treatment == COPY)
     transform_meta(_gst_meta_transform_copy, &(GstMetaTransformCopy){.size = -1}, &carried);
   else if (treatment == MAP && step->input.slots == 1 && step->output.slots == 1)
@@ -92,16 +100,20 @@ static void carry_and_index(GstBuffer *from, FusedMetaIndex *index, const FusedS
                             GstBuffer *to) {
   const gboolean boxes_move = !fused_step_stays_put(step);
   GPtrArray *others = step->next && boxes_move ? (index->others = g_ptr_array_new()) : NULL;
+  LastKind last = {0};
+  GType box_api = G_TYPE_INVALID;
   gpointer state = NULL;
   for (GstMeta *meta = NULL; (meta = gst_buffer_iterate_meta(from, &state));) {
-    if (is_ours(meta->info->api))
+    const GType api = meta->info->api;
+    if (api == box_api || (api != last.api && is_ours(api)))
       continue;
-    if (boxes_move && fused_meta_holds_boxes(meta->info->api)) {
+    if (boxes_move && fused_meta_holds_boxes(api)) {
+      box_api = api;
       if (!index->boxes)
         index->boxes = fused_boxes_new(from, step);
       continue;
     }
-    carry(meta, from, step, to);
+    carry(meta, from, step, to, &last);
     if (others)
       g_ptr_array_add(others, meta);
   }
@@ -110,10 +122,11 @@ static void carry_and_index(GstBuffer *from, FusedMetaIndex *index, const FusedS
 void fused_metas_transform(GstBuffer *from, FusedMetaIndex *index, const FusedStep *step,
                            GstBuffer *to) {
   const gboolean boxes_move = !fused_step_stays_put(step);
+  LastKind last = {0};
   gst_buffer_copy_into(to, from, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
   if (index->others && boxes_move)
     for (guint i = 0; i < index->others->len; i++)
-      carry(index->others->pdata[i], from, step, to);
+      carry(index->others->pdata[i], from, step, to, &last);
   else
     carry_and_index(from, index, step, to);
   if (index->boxes && boxes_move)
