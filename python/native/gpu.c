@@ -12,19 +12,21 @@
 
 /* Enough to keep a GPU busy, and it bounds the memory that a lagging stream can hold. */
 #define BACKLOG_LIMIT 8
+#define WATCH_MICROSECONDS 1000
 #define EXIT_PATIENCE_MICROSECONDS (2 * G_USEC_PER_SEC)
 
 /* libgstcuda loads too few of these on 1.22. cuda.h turns some names into versioned ones. */
 #define DRIVER_FUNCTIONS(X)                                                                        \
   X(cuEventCreate)                                                                                 \
   X(cuEventDestroy)                                                                                \
+  X(cuEventQuery)                                                                                  \
   X(cuEventRecord)                                                                                 \
-  X(cuEventSynchronize)                                                                            \
   X(cuGetErrorString)                                                                              \
   X(cuMemAlloc)                                                                                    \
   X(cuMemFree)                                                                                     \
   X(cuMemFreeAsync)                                                                                \
   X(cuMemcpy2DAsync)                                                                               \
+  X(cuStreamGetFlags)                                                                              \
   X(cuStreamSynchronize)                                                                           \
   X(cuStreamWaitEvent)                                                                             \
   X(cuThreadExchangeStreamCaptureMode)
@@ -34,8 +36,12 @@ static struct {
   DRIVER_FUNCTIONS(DECLARE)
 } driver;
 
+/* Waking a thread costs as much as making a batch. So each release frees the earlier memory that
+ * has been read, and a thread only looks now and then, for when no release follows. */
 struct GpuBacklog {
-  GThreadPool *thread;
+  GMutex lock;
+  GQueue held; /* of GpuMemory, oldest first */
+  gboolean is_watched;
 };
 
 struct GpuMemory {
@@ -56,6 +62,7 @@ typedef struct {
 static GMutex lock;
 static GHashTable *devices; /* from a device's number to its Device */
 static int n_held;          /* by all backlogs */
+static GThreadPool *watchers;
 
 /* The driver shuts down at exit, and must not be in use then. */
 static void wait_for_backlogs(void) {
@@ -64,12 +71,15 @@ static void wait_for_backlogs(void) {
     g_usleep(1000);
 }
 
+static void watch(gpointer backlog, gpointer unused);
+
 static gpointer load_driver(gpointer unused) {
   GModule *library = g_module_open("libcuda.so.1", G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
   gboolean is_whole = library != NULL;
 #define LOAD(name)                                                                                 \
   is_whole = is_whole && g_module_symbol(library, G_STRINGIFY(name), (gpointer *)&driver.name);
   DRIVER_FUNCTIONS(LOAD)
+  watchers = g_thread_pool_new(watch, NULL, -1, FALSE, NULL);
   return is_whole && atexit(wait_for_backlogs) == 0 ? library : NULL;
 }
 
@@ -133,27 +143,69 @@ static void free_memory(GpuMemory *memory) {
   g_free(memory);
 }
 
-static void free_when_read(gpointer data, gpointer unused) {
-  GpuMemory *memory = data;
+/* Destroys the events that have been reached. One that fails never will be. */
+static gboolean has_been_read(GpuMemory *memory) {
   const CUstreamCaptureMode mode = enter(memory->context);
-  for (const GSList *link = memory->borrowers; link; link = link->next)
-    if (link->data) {
-      driver.cuEventSynchronize(link->data);
-      driver.cuEventDestroy(link->data);
-    }
+  while (memory->borrowers) {
+    CUevent read = memory->borrowers->data;
+    if (read && driver.cuEventQuery(read) == CUDA_ERROR_NOT_READY)
+      break;
+    if (read)
+      driver.cuEventDestroy(read);
+    memory->borrowers = g_slist_delete_link(memory->borrowers, memory->borrowers);
+  }
   leave(mode);
-  free_memory(memory);
-  g_atomic_int_add(&n_held, -1);
+  return !memory->borrowers;
+}
+
+static GpuMemory *pop_if_read(GpuBacklog *backlog, guint spared) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backlog->lock);
+  return backlog->held.length > spared && has_been_read(g_queue_peek_head(&backlog->held))
+             ? g_queue_pop_head(&backlog->held)
+             : NULL;
+}
+
+/* Does not ask about the newest `spared`. The caller has a reference of its own. */
+static void free_what_is_read(GpuBacklog *backlog, guint spared) {
+  for (GpuMemory *memory = NULL; (memory = pop_if_read(backlog, spared));) {
+    free_memory(memory);
+    g_atomic_int_add(&n_held, -1);
+  }
+}
+
+static void watch(gpointer data, gpointer unused) {
+  GpuBacklog *backlog = data;
+  for (gboolean goes_on = TRUE; goes_on;) {
+    g_usleep(WATCH_MICROSECONDS);
+    free_what_is_read(backlog, 0);
+    g_mutex_lock(&backlog->lock);
+    goes_on = backlog->is_watched = backlog->held.length > 0;
+    g_mutex_unlock(&backlog->lock);
+  }
+  gpu_backlog_unref(backlog);
+}
+
+static void hold_until_read(GpuMemory *memory) {
+  GpuBacklog *backlog = g_atomic_rc_box_acquire(memory->backlog);
+  g_atomic_int_inc(&n_held);
+  g_mutex_lock(&backlog->lock);
+  g_queue_push_tail(&backlog->held, memory);
+  if (!backlog->is_watched)
+    g_thread_pool_push(watchers, g_atomic_rc_box_acquire(backlog), NULL);
+  backlog->is_watched = TRUE;
+  g_mutex_unlock(&backlog->lock);
+  free_what_is_read(backlog, 1);
+  gpu_backlog_unref(backlog);
 }
 
 GpuBacklog *gpu_backlog_new(void) {
-  GpuBacklog *backlog = g_atomic_rc_box_new(GpuBacklog);
-  backlog->thread = g_thread_pool_new(free_when_read, NULL, 1, FALSE, NULL);
+  GpuBacklog *backlog = g_atomic_rc_box_new0(GpuBacklog);
+  g_mutex_init(&backlog->lock);
   return backlog;
 }
 
 static void clear_backlog(gpointer backlog) {
-  g_thread_pool_free(((GpuBacklog *)backlog)->thread, FALSE, FALSE);
+  g_mutex_clear(&((GpuBacklog *)backlog)->lock);
 }
 
 void gpu_backlog_unref(GpuBacklog *backlog) {
@@ -161,7 +213,9 @@ void gpu_backlog_unref(GpuBacklog *backlog) {
 }
 
 gboolean gpu_backlog_is_full(GpuBacklog *backlog) {
-  return g_thread_pool_unprocessed(backlog->thread) >= BACKLOG_LIMIT;
+  free_what_is_read(backlog, BACKLOG_LIMIT);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backlog->lock);
+  return backlog->held.length > BACKLOG_LIMIT;
 }
 
 static GstCudaMemory *cuda_memory_of(GstBuffer *buffer) {
@@ -213,9 +267,9 @@ guint8 *gpu_memory_data(const GpuMemory *memory) {
   return memory->map.data;
 }
 
-/* Leaves `event` NULL on failure. A thread that waits for the event sleeps. */
+/* Leaves `event` NULL on failure. */
 static CUresult record_event(CUstream stream, CUevent *event) {
-  CUresult result = driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
+  CUresult result = driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING);
   if (result == CUDA_SUCCESS && (result = driver.cuEventRecord(*event, stream)) != CUDA_SUCCESS)
     driver.cuEventDestroy(*event);
   if (result != CUDA_SUCCESS)
@@ -223,12 +277,20 @@ static CUresult record_event(CUstream stream, CUevent *event) {
   return result;
 }
 
+/* The legacy stream follows every stream that is not marked as non-blocking. */
+static gboolean follows_anyway(CUstream later, CUstream earlier) {
+  unsigned flags = 0;
+  return later == CU_STREAM_LEGACY && driver.cuStreamGetFlags(earlier, &flags) == CUDA_SUCCESS &&
+         !(flags & CU_STREAM_NON_BLOCKING);
+}
+
 gboolean gpu_memory_lend(GpuMemory *memory, gpointer stream, GError **error) {
   CUresult result = CUDA_SUCCESS;
   if (memory->stream && memory->stream != stream) {
     CUevent filled = NULL;
     const CUstreamCaptureMode mode = enter(memory->context);
-    if ((result = record_event(memory->stream, &filled)) == CUDA_SUCCESS) {
+    if (!follows_anyway(stream, memory->stream) &&
+        (result = record_event(memory->stream, &filled)) == CUDA_SUCCESS) {
       result = driver.cuStreamWaitEvent(stream, filled, 0);
       driver.cuEventDestroy(filled);
     }
@@ -258,11 +320,7 @@ void gpu_memory_release(GpuMemory *memory) {
     link->data = read;
   }
   leave(mode);
-  /* The thread may free the memory, and so its backlog, before the push has returned. */
-  GpuBacklog *backlog = g_atomic_rc_box_acquire(memory->backlog);
-  g_atomic_int_inc(&n_held);
-  g_thread_pool_push(backlog->thread, memory, NULL);
-  gpu_backlog_unref(backlog);
+  hold_until_read(memory);
 }
 
 static gboolean copy_rows(GstCudaContext *context, CUstream stream, const Rows *rows,

@@ -141,6 +141,15 @@ CUresult cuStreamDestroy(CUstream stream) {
   return result;
 }
 
+CUresult cuStreamGetFlags(CUstream handle, unsigned *flags) {
+  ENTER(kContext);
+  Stream stream = find(handle);
+  if (!stream)
+    return refuse_dead_stream();
+  *flags = stream->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
   ENTER(kContext);
   return finish_stream(stream);

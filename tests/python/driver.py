@@ -17,7 +17,7 @@ from ctypes import (
 
 import numpy as np
 
-NON_BLOCKING = 1
+NON_BLOCKING = LEGACY_STREAM = 1
 api = ctypes.PyDLL(None)
 api.PyCapsule_GetPointer.restype = c_void_p
 api.PyCapsule_GetPointer.argtypes = [ctypes.py_object, ctypes.c_char_p]
@@ -50,11 +50,14 @@ def look_into(capsule, kind=Managed):
 class Driver:
     """In the first GPU's primary context."""
 
-    def __init__(self):
+    def __init__(self, is_legacy=False):
         self.libcuda, context, self.stream = ctypes.CDLL("libcuda.so.1"), c_void_p(), c_void_p()
         self.call("cuDevicePrimaryCtxRetain", byref(context), 0)
         self.call("cuCtxSetCurrent", context)
-        self.call("cuStreamCreate", byref(self.stream), NON_BLOCKING)
+        if is_legacy:
+            self.stream = c_void_p(LEGACY_STREAM)
+        else:
+            self.call("cuStreamCreate", byref(self.stream), NON_BLOCKING)
 
     def call(self, name, *arguments):
         result = getattr(self.libcuda, name)(*arguments)

@@ -5,7 +5,7 @@ import gstfused
 import media
 import numpy as np
 import pytest
-from clips import CODES, noise, refused, write_frames
+from clips import CODES, noise, refused, wait_until, write_frames
 from gstfused import Batch, Reader, Transform
 from pytest import importorskip
 
@@ -52,7 +52,8 @@ def test_both_kinds_of_capsule(backend):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("is_reader", [True, False], ids=["reader", "transform"])
-def test_a_stream_reads_right_values_after_their_batch_has_gone(is_reader):
+@pytest.mark.parametrize("is_legacy", [True, False], ids=["legacy", "side"])
+def test_a_stream_reads_right_values_after_their_batch_has_gone(is_reader, is_legacy):
     """The emulator runs no work until something waits for it, so there a missing wait shows."""
     frames = noise(60, 20, 28, 3)
     chain = f"fusedcropresize video-direction=vert ! {CODES}"
@@ -60,12 +61,27 @@ def test_a_stream_reads_right_values_after_their_batch_has_gone(is_reader):
         batches = Reader(write_frames("a.mkv", frames), chain, "cuda")
     else:
         batches = map(Transform(chain, "cuda"), frames)
-    consumer = driver.Driver()
+    consumer = driver.Driver(is_legacy)
     got = consumer.pinned(frames.shape)
     addresses = [consumer.read_later(batch, row) for batch, row in zip(batches, got, strict=True)]
     consumer.wait()
     assert np.array_equal(got, frames[:, ::-1])
     assert len(set(addresses)) < 20, "memory is not reused"
+
+
+@pytest.mark.cuda
+def test_the_last_batch_is_reused_though_no_other_is_let_go():
+    same, consumer, kept = Transform(CODES, "cuda"), driver.Driver(), []
+    got = consumer.pinned(PICTURE.shape)
+    address = consumer.read_later(same(PICTURE), got)
+
+    def is_reused():
+        kept.append(same(PICTURE[::-1]).__dlpack__(stream=-1))
+        return driver.look_into(kept[-1]).tensor.data == address
+
+    wait_until(is_reused)
+    consumer.wait()
+    assert np.array_equal(got, PICTURE)
 
 
 @pytest.mark.cuda
