@@ -23,6 +23,7 @@ native_sources = files(
   'native/decoders.c',
   'native/detour.c',
   'native/frame-api.c',
+  'native/handover.c',
   'native/module.c',
   'native/pipeline-api.c',
   'native/pipeline.c',

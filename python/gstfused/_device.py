@@ -20,14 +20,22 @@ LEGACY_STREAM = 1
 log = logging.getLogger("gstfused")
 
 
-@functools.cache
-def _first_user() -> int:
-    return os.getpid()
+_is_used = _is_child_of_user = False
+
+
+def _note_fork() -> None:
+    global _is_child_of_user
+    _is_child_of_user = _is_used
+
+
+os.register_at_fork(after_in_child=_note_fork)
 
 
 def claim_process() -> None:
     """Call before frames flow. A forked child has GStreamer's pools without their threads."""
-    if _first_user() != os.getpid():
+    global _is_used
+    _is_used = True
+    if _is_child_of_user:
         raise Error(
             "this process was forked from one that had already used gstfused;"
             " start it with multiprocessing's 'spawn' method"
@@ -57,7 +65,8 @@ def open_gpu(number: int) -> int:
         _native.check_device(number)
     except Error as error:
         raise Error(f"cuda:{number} cannot be used: {error}") from None
-    _first_user()
+    global _is_used
+    _is_used = True
     return number
 
 

@@ -85,10 +85,12 @@ class Transform:
     ) -> tuple[int, list[Batch]]:
         """Takes as many from `start` on as fit a buffer, and says how many that is."""
         while True:
-            some = regions.rows[start : start + self._most_slots]
-            slots = max(LEAST_SLOTS, 1 << (len(some) - 1).bit_length())
+            some, count = regions, min(len(regions.rows) - start, self._most_slots)
+            if count < len(regions.rows):
+                some = Regions(regions.rows[start : start + count], regions.param)
+            slots = max(LEAST_SLOTS, 1 << (count - 1).bit_length())
             try:
-                return len(some), self._run(frame, Regions(some, regions.param), slots)
+                return count, self._run(frame, some, slots)
             except Error as error:
                 if TOO_LARGE not in str(error) or slots == LEAST_SLOTS:
                     raise

@@ -97,7 +97,7 @@ static PyObject *api_pull(PyObject *module, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "O&d", to_pipeline, &pipeline, &seconds))
     return NULL;
   Tensor *tensor = pipeline_pull(pipeline, 0);
-  if (!tensor)
+  if (!tensor && seconds > 0)
     WITHOUT_GIL(tensor = pipeline_pull(pipeline, seconds * G_USEC_PER_SEC));
   return tensor ? api_wrap_tensor(tensor) : Py_NewRef(Py_None);
 }

@@ -1,6 +1,7 @@
 #include "pipeline.h"
 
 #include "chain.h"
+#include "handover.h"
 
 #define BACKLOG_POLL_MICROSECONDS 200
 
@@ -11,20 +12,11 @@ struct Pipeline {
   GpuBacklog *backlog;
   int device;
   gboolean has_live_source, has_ended; /* atomic */
-
-  GMutex lock;
-  GCond changed;
-  Tensor *ready; /* for the next pull */
-  gboolean is_closed, is_woken;
+  Handover handover;
 };
 
 static void wake_bus(Pipeline *pipeline) {
   gst_bus_post(pipeline->bus, gst_message_new_application(NULL, gst_structure_new_empty("wake")));
-}
-
-static void wait_until_taken(Pipeline *pipeline) {
-  while (pipeline->ready && !pipeline->is_closed)
-    g_cond_wait(&pipeline->changed, &pipeline->lock);
 }
 
 /* An appsink would hold a second batch, which only grows old. For files the next one is computed
@@ -33,23 +25,16 @@ static GstFlowReturn take_batch(GstPad *pad, GstObject *parent, GstBuffer *buffe
   Pipeline *pipeline = gst_pad_get_element_private(pad);
   g_autoptr(GError) error = NULL;
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
-  g_autoptr(Tensor) tensor = caps ? tensor_new(buffer, caps, pipeline->backlog, &error) : NULL;
+  Tensor *tensor = caps ? tensor_new(buffer, caps, pipeline->backlog, &error) : NULL;
   gst_buffer_unref(buffer);
   if (error)
     gst_bus_post(pipeline->bus, gst_message_new_error(NULL, error, NULL));
   if (!tensor)
     return GST_FLOW_NOT_NEGOTIATED;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pipeline->lock);
-  wait_until_taken(pipeline);
-  if (pipeline->is_closed)
+  if (!handover_give(&pipeline->handover, tensor, g_atomic_int_get(&pipeline->has_live_source)))
     return GST_FLOW_FLUSHING;
-  pipeline->ready = g_steal_pointer(&tensor);
-  g_cond_broadcast(&pipeline->changed);
-  if (g_atomic_int_get(&pipeline->has_live_source))
-    wait_until_taken(pipeline);
-  while (!pipeline->is_closed && gpu_backlog_is_full(pipeline->backlog))
-    g_cond_wait_until(&pipeline->changed, &pipeline->lock,
-                      g_get_monotonic_time() + BACKLOG_POLL_MICROSECONDS);
+  while (gpu_backlog_is_full(pipeline->backlog) && !handover_is_closed(&pipeline->handover))
+    g_usleep(BACKLOG_POLL_MICROSECONDS);
   return GST_FLOW_OK;
 }
 
@@ -81,8 +66,7 @@ Pipeline *pipeline_new(const char *text, int device, GError **error) {
     return NULL;
   }
   Pipeline *pipeline = g_new0(Pipeline, 1);
-  g_mutex_init(&pipeline->lock);
-  g_cond_init(&pipeline->changed);
+  handover_init(&pipeline->handover);
   pipeline->device = device;
   pipeline->backlog = gpu_backlog_new();
   pipeline->bin = gst_object_ref_sink(gst_pipeline_new(NULL));
@@ -107,11 +91,7 @@ Pipeline *pipeline_new(const char *text, int device, GError **error) {
 }
 
 void pipeline_close(Pipeline *pipeline) {
-  g_mutex_lock(&pipeline->lock);
-  g_autoptr(Tensor) unread = g_steal_pointer(&pipeline->ready);
-  pipeline->is_closed = TRUE;
-  g_cond_broadcast(&pipeline->changed);
-  g_mutex_unlock(&pipeline->lock);
+  handover_close(&pipeline->handover);
   wake_bus(pipeline);
   /* Going to NULL would empty the bus, perhaps before the message has woken anyone. */
   gst_pipeline_set_auto_flush_bus(GST_PIPELINE(pipeline->bin), FALSE);
@@ -126,8 +106,7 @@ void pipeline_free(Pipeline *pipeline) {
   gst_object_unref(pipeline->bus);
   gst_object_unref(pipeline->outlet);
   gpu_backlog_unref(pipeline->backlog);
-  g_cond_clear(&pipeline->changed);
-  g_mutex_clear(&pipeline->lock);
+  handover_clear(&pipeline->handover);
   g_free(pipeline);
 }
 
@@ -165,7 +144,7 @@ gboolean pipeline_add_source(Pipeline *pipeline, guint id, const SourceOrigin *o
 
 void pipeline_start_source(Pipeline *pipeline, guint id) {
   g_autoptr(GstElement) source = find_source(pipeline, id);
-  if (source && !pipeline->is_closed)
+  if (source && !handover_is_closed(&pipeline->handover))
     source_start(source);
 }
 
@@ -198,22 +177,11 @@ void pipeline_remove_source(Pipeline *pipeline, guint id) {
 }
 
 Tensor *pipeline_pull(Pipeline *pipeline, gint64 microseconds) {
-  const gint64 deadline = g_get_monotonic_time() + microseconds;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pipeline->lock);
-  while (microseconds > 0 && !pipeline->ready && !pipeline->is_closed && !pipeline->is_woken)
-    if (!g_cond_wait_until(&pipeline->changed, &pipeline->lock, deadline))
-      break;
-  if (microseconds > 0)
-    pipeline->is_woken = FALSE;
-  if (pipeline->ready)
-    g_cond_broadcast(&pipeline->changed);
-  return g_steal_pointer(&pipeline->ready);
+  return handover_take(&pipeline->handover, microseconds);
 }
 
 void pipeline_wake(Pipeline *pipeline) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pipeline->lock);
-  pipeline->is_woken = TRUE;
-  g_cond_broadcast(&pipeline->changed);
+  handover_wake(&pipeline->handover);
 }
 
 /* The child of the pipeline's bin that holds `object`; NULL if that has been removed. */
