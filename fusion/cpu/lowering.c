@@ -3,6 +3,7 @@
 #include "fusion/color.h"
 #include "fusion/cpu/color-map.h"
 #include "fusion/cpu/precision.h"
+#include "fusion/cpu/warp.h"
 #include "fusion/cpu/weight-cache.h"
 
 #include <string.h>
@@ -277,16 +278,19 @@ static RowNode *add_demosaic(Lowering *self, Scope *scope, const FusionNode *nod
   return row_node;
 }
 
-/* Each input is in a scope of its own. */
+/* Each input that is computed is in a scope of its own. */
 static RowNode *add_warp(Lowering *self, Scope *scope, const FusionNode *node) {
   RowNode *inputs[FUSION_MAX_INPUTS] = {NULL};
-  for (int i = 0; i < node->n_inputs; i++) {
+  const int n_inputs = warp_can_read_source(node, self->is_cut) ? 0 : node->n_inputs;
+  for (int i = 0; i < n_inputs; i++) {
     const FusionNode *input = node->inputs[i];
     Scope own = {.placement = placement_of_whole(input, input->width, input->height)};
     inputs[i] = lowering_node(self, &own, input);
   }
-  RowNode *row_node = add_row_node(self, scope, &warp_row_class, node, NULL);
-  row_node->n_inputs = node->n_inputs;
+  RowNode *row_node =
+      add_row_node(self, scope, n_inputs ? &warp_row_class : &warp_source_row_class, node, NULL);
+  row_node->warp.uses_curves = self->allows_curves && node->warp.taps > 1;
+  row_node->n_inputs = n_inputs;
   memcpy(row_node->inputs, inputs, sizeof inputs);
   return row_node;
 }

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
   const RowContext *context;
   gboolean allows_gathers; /* even those that are not exact */
+  gboolean allows_curves;
   const gboolean *is_cut;
   const StoredCut *stored; /* by node id; NULL if passes are only priced */
 

@@ -23,6 +23,8 @@ cpu_backend_sources = files(
   'threads.c',
   'transpose.c',
   'warp.c',
+  'warp-locator.c',
+  'warp-source.c',
   'weigher.c',
   'weight-cache.c',
   'yuv.c',

@@ -11,6 +11,8 @@
 #define WHOLE_ALLOWANCE (1.0 / 16)
 /* Of a float channel's range: a quarter of its bound. */
 #define FLOAT_ALLOWANCE (1.0 / 16 / 255)
+/* The bicubic filter's steepest slope, times its gain along the other axis. */
+#define CUBIC_SLOPE (1.5 * 1.375)
 
 static gboolean is_fixed_point(double value) {
   return value * CPU_GATHER_ONE == floor(value * CPU_GATHER_ONE);
@@ -35,4 +37,24 @@ static double gather_error(const FusionNode *node, int channel, const void *unus
 gboolean precision_allows_gathers(const FusionGraph *graph) {
   static const FusionErrorBudget budget = {gather_error, NULL, WHOLE_ALLOWANCE, FLOAT_ALLOWANCE};
   return fusion_graph_keeps_budget(graph, &budget);
+}
+
+/* A value changes by at most its input's range from one pixel to the next, along each axis. */
+static double curve_error(const FusionNode *node, int channel, const void *unused) {
+  if (node->type != FUSION_NODE_WARP || node->warp.taps == 1)
+    return 0;
+  const double color = node->warp.color[channel];
+  FusionNode *const *input = node->inputs;
+  for (; channel >= (*input)->channels; input++)
+    channel -= (*input)->channels;
+  const double range = fmax((*input)->high[channel], color) - fmin((*input)->low[channel], color);
+  return 2 * CPU_CURVE_ERROR * range * (node->warp.taps > 2 ? CUBIC_SLOPE : 1);
+}
+
+gboolean precision_allows_curves(const FusionGraph *graph) {
+  static const FusionErrorBudget budget = {curve_error, NULL, WHOLE_ALLOWANCE, FLOAT_ALLOWANCE};
+  gboolean has_warp = FALSE;
+  for (int i = 0; i < graph->n_nodes; i++)
+    has_warp |= graph->nodes[i]->type == FUSION_NODE_WARP;
+  return has_warp && fusion_graph_keeps_budget(graph, &budget);
 }

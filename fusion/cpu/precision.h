@@ -1,4 +1,5 @@
-/* Where the gathering resize, whose horizontal weights are in fixed point, is precise enough. */
+/* Where shortcuts are precise enough: the gathering resize, whose horizontal weights are in fixed
+ * point, and a warp's curves. */
 #pragma once
 
 #include "fusion/graph.h"
@@ -7,3 +8,5 @@
 gboolean precision_gather_is_exact(const FusionNode *node);
 /* Whether every output stays well within its bounds if all nodes gather that can. */
 gboolean precision_allows_gathers(const FusionGraph *graph);
+/* The same, if all warps that interpolate take their positions from curves. */
+gboolean precision_allows_curves(const FusionGraph *graph);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fusion/cpu/color-map.h"
+#include "fusion/cpu/warp.h"
 #include "fusion/cpu/weight-cache.h"
 #include "fusion/node.h"
 #include "fusion/weights.h"
@@ -30,6 +31,7 @@
 #define TONE_MAP 2.5
 #define DEMOSAIC 0.15
 #define WARP_TAP 0.2
+#define SOURCE_WARP 0.55
 /* For a byte of a cut that stays in cache, and of a larger one: */
 #define CACHED_BYTE 0.01
 #define CUT_BYTE 0.08
@@ -164,6 +166,8 @@ static double price_samples(const RowNode *self, Footprint *asked, double n) {
     return n * price_colors(node);
   if (class == &warp_row_class)
     return price_warp(node, asked, n);
+  if (class == &warp_source_row_class)
+    return n * SOURCE_WARP * fusion_warp_mean_samples(node);
   if (class == &gather_row_class)
     return n * GATHER;
   if (class == &vertical_row_class)

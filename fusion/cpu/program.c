@@ -134,6 +134,7 @@ static void build_pass(Program *program, Pass *pass, const FusionScheduledPass *
 void program_set_graph(Program *program, const FusionGraph *graph) {
   program->graph = graph;
   program->lowering.allows_gathers = precision_allows_gathers(graph);
+  program->lowering.allows_curves = precision_allows_curves(graph);
 }
 
 FusionPrice program_price(void *data, const FusionScheduledPass *scheduled,

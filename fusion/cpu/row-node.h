@@ -46,7 +46,9 @@ static inline void row_use_own_room(Row *row, int channels) {
 
 typedef struct RowNode RowNode;
 typedef struct WeightCache WeightCache;
+typedef struct WarpLocator WarpLocator;
 typedef struct WarpRoom WarpRoom;
+typedef struct WarpSourceRoom WarpSourceRoom;
 typedef struct YuvToRgb YuvToRgb;
 
 typedef struct {
@@ -131,9 +133,12 @@ struct RowNode {
       int first, first_column; /* of the block: its own row, and the input's column */
     } transpose;
     struct {
+      WarpLocator *locator;
       WarpRoom *room;
+      WarpSourceRoom *source_room;
       float *rows;
       int first; /* of the rows */
+      gboolean uses_curves;
     } warp;
     CpuColorMap color_map;
     YuvToRgb *yuv;
@@ -224,7 +229,8 @@ void row_node_load(const RowNode *self, Row *row, const FusionNode *from, int sl
 
 extern const RowNodeClass read_row_class, affine_row_class, round_row_class, stencil_row_class;
 extern const RowNodeClass remap_row_class, border_row_class, transpose_row_class, fields_row_class;
-extern const RowNodeClass pixel_row_class, demosaic_row_class, warp_row_class;
+extern const RowNodeClass pixel_row_class, demosaic_row_class, warp_row_class,
+    warp_source_row_class;
 /* A vertical row node with no input filters the source's rows, or a cut's, as it loads them. */
 extern const RowNodeClass vertical_row_class, horizontal_row_class;
 /* Both halves at once, for a node that resample_can_gather(). */
@@ -241,4 +247,3 @@ extern const RowNodeClass coverage_row_class;
 #define TRANSPOSE_ROWS CPU_TURNED_ROWS
 /* A warp makes this many rows at a time, in pieces whose width depends on a pixel's samples. */
 #define WARP_ROWS 16
-int warp_piece_width(int samples);

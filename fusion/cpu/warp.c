@@ -1,7 +1,9 @@
-/* The row node that warps. It makes WARP_ROWS rows at a time, piece by piece: it finds where a
- * piece's points lie, has each input compute the rectangle around them, and samples that. */
-#include "kernels/common/warp.h"
-#include "fusion/cpu/row-node.h"
+/* The row node that warps any inputs. It makes WARP_ROWS rows at a time, piece by piece: it finds
+ * where a piece's points lie, has each input compute the rectangle around them, and samples that.
+ */
+#include "fusion/cpu/warp.h"
+
+#include <string.h>
 
 enum { X, Y };
 enum { MOST_POINTS = 8192, POINTS_PITCH = MOST_POINTS + CPU_SLACK, BLOCK_FLOATS = 1 << 16 };
@@ -17,11 +19,13 @@ struct WarpRoom {
 
 static void warp_reserve(RowNode *self, Arena *arena) {
   const gsize line = self->channels * sizeof(float);
+  self->warp.locator = warp_locator_new(self, arena);
   self->warp.room = arena_take(arena, sizeof(WarpRoom) + line * BLOCK_FLOATS);
   self->warp.rows = arena_take(arena, line * WARP_ROWS * ring_pitch(self->width));
 }
 
 static void warp_bind(RowNode *self) {
+  warp_locator_bind(self->warp.locator);
   self->warp.first = -1;
 }
 
@@ -73,26 +77,6 @@ static void fill_block(RowNode *self, RowNode *input, const Span wanted[2], cons
   }
 }
 
-static float share_inside(const CpuPoints *points, int axis, int i, const FusionWarpNode *warp) {
-  const WarpPosition at = {points->whole[axis][i], points->fraction[axis][i]};
-  float weights[4], share = 0;
-  const int first = warp_taps(at, warp->taps, weights);
-  if (first >= 0 && first + warp->taps <= warp->size[axis])
-    return 1;
-  for (int k = 0; k < warp->taps; k++)
-    share += first + k >= 0 && first + k < warp->size[axis] ? weights[k] : 0;
-  return share;
-}
-
-static void mix_with_border(const FusionWarpNode *warp, const CpuPoints *points, float *const *out,
-                            const double *colors, int channels, int n) {
-  for (int i = 0; i < n; i++) {
-    const float share = share_inside(points, X, i, warp) * share_inside(points, Y, i, warp);
-    for (int c = 0; share != 1 && c < channels; c++)
-      out[c][i] = share * out[c][i] + (1 - share) * (float)colors[c];
-  }
-}
-
 static void sample_input(RowNode *self, int index, int32_t bounds[2][2], const CpuPoints *points,
                          float *const *out, const double *colors, int n) {
   const FusionWarpNode *warp = &self->node->warp;
@@ -115,8 +99,8 @@ static void sample_input(RowNode *self, int index, int32_t bounds[2][2], const C
   block.pitch = span_length(wanted[X]);
   fill_block(self, input, wanted, is_chroma ? NULL : colors);
   self->context->kernels->sample(out, &block, points, n);
-  if (is_chroma && meets_border)
-    mix_with_border(warp, points, out, colors, input->channels, n);
+  for (int c = 0; is_chroma && meets_border && c < input->channels; c++)
+    self->context->kernels->mix_border(out[c], points, warp->size, warp->taps, (float)colors[c], n);
 }
 
 /* Groups go in rising order, since each may write past its end. */
@@ -143,20 +127,10 @@ static void sample_points(RowNode *self, int first, int n) {
 
 static void warp_piece(RowNode *self, Span columns, int top, int rows, gsize pitch) {
   const CpuKernels *kernels = self->context->kernels;
-  const FusionWarpNode *warp = &self->node->warp;
-  const WarpMapParams *map = &warp->maps[self->slot];
-  const int side = map->samples, across = span_length(columns) * side;
-  CpuWarpLine line = {.map = map,
-                      .model = (int)warp->model,
-                      .lens = warp->lens,
-                      .size = {warp->size[X], warp->size[Y]},
-                      .first = columns.x0 * side,
-                      .x = 0.5 / side,
-                      .step = 1.0 / side};
+  const int side = self->node->warp.maps[self->slot].samples, across = span_length(columns) * side;
   for (int j = 0; j < rows * side; j++) {
     const CpuPoints points = points_from(self->warp.room, j * across);
-    line.y = (top * side + j + 0.5) / side;
-    kernels->locate(&points, &line, across);
+    warp_locate_line(self->warp.locator, &points, columns.x0 * side, top * side + j, across);
   }
   sample_points(self, 0, rows * side * across);
   float *out = self->warp.rows + (columns.x0 - self->span.x0);

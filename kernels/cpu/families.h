@@ -7,7 +7,7 @@
 #define CPU_FAMILIES(each, level)                                                                  \
   each(load, level) each(store, level) each(pointwise, level) each(resample, level)                \
       each(stencils, level) each(reduce, level) each(narrow, level) each(pixel, level)             \
-          each(warp, level)
+          each(positions, level) each(warp, level) each(warp_source, level)
 #define CPU_OVERRIDES(each)                                                                        \
   each(load, x86) each(store, x86) each(resample, x86) each(reduce, x86) each(yuv, x86)            \
       each(repack, x86)

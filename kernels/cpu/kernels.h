@@ -197,14 +197,53 @@ typedef struct {
   float *fraction[2];
 } CpuPoints;
 
-/* The points (x + (first + i) * step, y) of a warp's output. */
+static inline CpuPoints cpu_points_from(const CpuPoints *points, int first) {
+  return (CpuPoints){{points->whole[0] + first, points->whole[1] + first},
+                     {points->fraction[0] + first, points->fraction[1] + first}};
+}
+
+/* A line of a warp's output, from point (x, y) on. A pixel has the map's `samples` points a side.
+ */
 typedef struct {
   const WarpMapParams *map;
   int model;
   const LensParams *lens;
-  int size[2], first;
-  double x, y, step;
+  int size[2], x, y;
 } CpuWarpLine;
+
+/* Polynomials for the positions of CPU_CURVE_POINTS points in each of CPU_CURVES lines. Both start
+ * at multiples of those numbers. */
+#define CPU_CURVES 16
+#define CPU_CURVE_POINTS 64
+#define CPU_CURVE_TERMS 6
+/* In pixels, along each axis. */
+#define CPU_CURVE_ERROR 0x1.4p-16
+/* The pixels around a point that hold its taps, on any grid of chroma. */
+#define CPU_WARP_MARGIN 6
+typedef struct {
+  float terms[2][CPU_CURVE_TERMS][CPU_CURVES];
+  int32_t anchors[2][CPU_CURVES]; /* the pixel that a curve counts from */
+  int32_t fits[CPU_CURVES];       /* otherwise the line's curves must not be used */
+  int32_t is_inside[CPU_CURVES];  /* the picture, by CPU_WARP_MARGIN */
+} CpuCurves;
+
+/* One channel of a warp's input where it is stored: `mask` of the bits from `bit` of each pixel. */
+typedef struct {
+  const uint8_t *pixels;
+  ptrdiff_t stride;
+  int bit;
+} CpuWarpChannel;
+
+/* One of a warp's inputs where it is stored, with at least 2 by 2 pixels
+ * of `pixel_bytes` bytes, 1 to 4. Its edges are repeated. */
+#define CPU_WARP_SOURCE_POINTS 256
+typedef struct {
+  CpuWarpChannel channel[4];
+  int channels, pixel_bytes, mask, size[2];
+  int taps, shift[2]; /* 1 or 2 taps */
+  float site[2];
+  int ahead[2]; /* the pixels from a point to one of a later call, to prefetch */
+} CpuWarpSource;
 
 /* A rectangle of one of a warp's inputs that holds all taps of the points to be sampled. */
 typedef struct {
@@ -254,9 +293,20 @@ typedef struct {
                      const PixelParams *params, int n);
   void (*demosaic)(float *const *out, const CpuMosaic *mosaic, int n);
   void (*locate)(const CpuPoints *points, const CpuWarpLine *line, int n);
+  void (*fit_curves)(CpuCurves *curves, const CpuWarpLine *line);
+  /* As `locate`, for points of one curve. */
+  void (*trace_curve)(const CpuPoints *points, const CpuCurves *curves, const CpuWarpLine *line,
+                      int n);
   /* Widens `bounds`, the least and the greatest, to hold `n` values. */
   void (*bound)(int32_t *bounds, const int32_t *values, int n);
   void (*sample)(float *const *out, const CpuWarpBlock *block, const CpuPoints *points, int n);
+  /* Of at most CPU_WARP_SOURCE_POINTS points, whose lists hold whole wide groups. With `is_inside`,
+   * all are at least CPU_WARP_MARGIN pixels from the edges. */
+  void (*sample_source)(float *const *out, const CpuWarpSource *source, const CpuPoints *points,
+                        bool is_inside, int n);
+  /* Mixes `color` in, by the share of each point's taps that lie outside a picture of `size`. */
+  void (*mix_border)(float *values, const CpuPoints *points, const int *size, int taps, float color,
+                     int n);
   /* The means of squares of `side` values a side, whose rows are n * side apart. */
   void (*average)(float *out, const float *in, int side, int n);
 

@@ -3,11 +3,13 @@ portable_rows = files(
   'narrow.c',
   'pixel.c',
   'pointwise.c',
+  'positions.c',
   'resample.c',
   'stencils.c',
   'store.c',
   'reduce.c',
   'warp.c',
+  'warp-source.c',
 )
 x86_rows = files(
   'x86/load.c',

@@ -28,6 +28,7 @@
 typedef float Vec __attribute__((vector_size(LANES * 4)));
 typedef int32_t VecMask __attribute__((vector_size(LANES * 4)));
 typedef float LooseVec __attribute__((vector_size(LANES * 4), aligned(4)));
+typedef int32_t LooseInts __attribute__((vector_size(LANES * 4), aligned(4)));
 typedef float Quad __attribute__((vector_size(16), aligned(4)));
 
 /* Adding this leaves the nearest whole number, ties to even, in a float's lowest bits. */
@@ -97,6 +98,36 @@ CPU_INLINE Vec vec_sqrt(Vec value) {
     value[i] = sqrtf(value[i]);
   return value;
 #endif
+}
+
+CPU_INLINE VecMask ints_load(const int32_t *from) {
+  return *(const LooseInts *)from;
+}
+
+CPU_INLINE void ints_store(int32_t *to, VecMask value) {
+  *(LooseInts *)to = value;
+}
+
+CPU_INLINE VecMask ints_counting(int first) {
+  static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return ints_load(numbers) + first;
+}
+
+CPU_INLINE VecMask ints_clamp(VecMask value, int low, int high) {
+#if LANES == 16
+  return (VecMask)_mm512_min_epi32(_mm512_max_epi32((__m512i)value, _mm512_set1_epi32(low)),
+                                   _mm512_set1_epi32(high));
+#elif LANES == 8
+  return (VecMask)_mm256_min_epi32(_mm256_max_epi32((__m256i)value, _mm256_set1_epi32(low)),
+                                   _mm256_set1_epi32(high));
+#else
+  const VecMask under = value<low, over = value> high;
+  return (under & low) | (over & high) | (~(under | over) & value);
+#endif
+}
+
+CPU_INLINE Vec vec_from_ints(VecMask value) {
+  return __builtin_convertvector(value, Vec);
 }
 
 #ifdef __clang__

@@ -1,36 +1,8 @@
-/* A warp's steps, each over a list of points. */
+/* A warp's steps on floats, each over a list of points. */
 #include "kernels/common/warp.h"
 #include "kernels/cpu/vector.h"
 
 enum { BATCH = 128, MOST_TAPS = 4 };
-
-CPU_INLINE void locate_as(int32_t *restrict xs, int32_t *restrict ys, float *restrict x_fractions,
-                          float *restrict y_fractions, CpuWarpLine line, int n, int model) {
-  const WarpMapParams map = *line.map;
-  const LensParams lens = *line.lens;
-  for (int i = 0; i < (n + LANES - 1) / LANES * LANES; i++) {
-    const WarpPoint point =
-        warp_locate(&map, model, &lens, line.x + (line.first + i) * line.step, line.y);
-    const WarpPosition x = warp_split(point.x, point.is_in_front, line.size[0]);
-    const WarpPosition y = warp_split(point.y, true, line.size[1]);
-    xs[i] = x.whole;
-    ys[i] = y.whole;
-    x_fractions[i] = x.fraction;
-    y_fractions[i] = y.fraction;
-  }
-}
-
-static void locate(const CpuPoints *points, const CpuWarpLine *line, int n) {
-#define LOCATE(model)                                                                              \
-  locate_as(points->whole[0], points->whole[1], points->fraction[0], points->fraction[1], *line,   \
-            n, model)
-  if (line->model == WARP_PINHOLE)
-    LOCATE(WARP_PINHOLE);
-  else if (line->model == WARP_FISHEYE)
-    LOCATE(WARP_FISHEYE);
-  else
-    LOCATE(WARP_NO_LENS);
-}
 
 static void bound(int32_t *bounds, const int32_t *values, int n) {
   int32_t least = bounds[0], greatest = bounds[1];
@@ -126,6 +98,35 @@ static void sample(float *const *out, const CpuWarpBlock *block, const CpuPoints
     sample_as(out, block, points, n, MOST_TAPS);
 }
 
+CPU_INLINE float share_inside(WarpPosition at, int size, int taps) {
+  float weights[MOST_TAPS], share = 0;
+  const int first = warp_taps(at, taps, weights);
+  for (int k = 0; k < taps; k++)
+    share += (unsigned)(first + k) < (unsigned)size ? weights[k] : 0;
+  return (first >= 0) & (first + taps <= size) ? 1 : share;
+}
+
+CPU_INLINE void mix_border_as(float *restrict values, CpuPoints points, const int *size,
+                              float color, int n, int taps) {
+  const int width = size[0], height = size[1];
+  for (int i = 0; i < (n + LANES - 1) / LANES * LANES; i++) {
+    const float share =
+        share_inside((WarpPosition){points.whole[0][i], points.fraction[0][i]}, width, taps) *
+        share_inside((WarpPosition){points.whole[1][i], points.fraction[1][i]}, height, taps);
+    values[i] = share * values[i] + (1 - share) * color;
+  }
+}
+
+static void mix_border(float *values, const CpuPoints *points, const int *size, int taps,
+                       float color, int n) {
+  if (taps == 1)
+    mix_border_as(values, *points, size, color, n, 1);
+  else if (taps == 2)
+    mix_border_as(values, *points, size, color, n, 2);
+  else
+    mix_border_as(values, *points, size, color, n, MOST_TAPS);
+}
+
 CPU_INLINE void average_as(float *restrict out, const float *in, int n, int side) {
   for (ptrdiff_t i = 0; i < n; i++) {
     float sum = 0;
@@ -144,8 +145,8 @@ static void average(float *out, const float *in, int side, int n) {
 }
 
 CPU_INIT(warp) {
-  kernels->locate = locate;
   kernels->bound = bound;
   kernels->sample = sample;
+  kernels->mix_border = mix_border;
   kernels->average = average;
 }

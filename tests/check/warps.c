@@ -38,6 +38,21 @@ BACKEND_TEST(each_format) {
       verify_line(video_caps(format_names[i], 37 + i % 2, 23), "fusedwarp angle=17");
 }
 
+/* Lenses that bend little from pixel to pixel have their positions interpolated. */
+CPU_TEST(gentle_maps_of_wide_pictures) {
+  static const char *const gentle[] = {
+      "camera-matrix=<600,610,250,40> distortion=<0.3,0.1,0.01,-0.02,0.03>",
+      "lens=fisheye camera-matrix=<500,500,251,30> distortion=<-0.05,0.02,-0.01,0.002>",
+      "quads=<<-9,3,510,-8,490,70,6,60>> width=210 height=35 antialias=true", "angle=3"};
+  static const char *const formats[] = {"NV12", "I420", "YUY2", "P010_10LE", "RGB", "GRAY16_LE"};
+  for (guint i = 0; i < G_N_ELEMENTS(gentle); i++)
+    for (guint f = 0; f < G_N_ELEMENTS(formats); f++)
+      verify_line(video_caps(formats[f], 501, 67), "fusedwarp %s method=%s%s%s", gentle[i],
+                  (i + f) % 5 == 4 ? "bicubic" : "bilinear",
+                  f % 3 == 1 ? " ! fusedcropresize left=37 video-direction=vert" : "",
+                  (i + f) % 2 ? "" : TO_TENSOR);
+}
+
 BACKEND_TEST(tensors_and_tiny_pictures) {
   verify_line(TENSOR(float32, "40:30:3:2"), "fusedwarp angle=100 method=bicubic");
   verify_line(VIDEO(NV12, 1, 1), "fusedwarp quads=<<-1,-1,2,-1,2.5,2,-1,2>> width=9 height=7");

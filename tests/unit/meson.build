@@ -3,6 +3,7 @@ foreach name, sources : {
   'cpu-resample': ['cpu-resample.c'],
   'cpu-rows': ['cpu-rows.c'],
   'cpu-threads': ['cpu-threads.c'],
+  'cpu-warp': ['cpu-warp.c'],
 }
   glib_tests += [[executable(name, sources, dependencies: fusion_dep), 'cpu']]
 endforeach
