@@ -1,6 +1,6 @@
 #include "fusion/cpu/narrow-cuts.h"
 
-#include "fusion/node.h"
+#include "fusion/precision.h"
 
 #include <math.h>
 
@@ -25,34 +25,16 @@ gboolean cut_may_be_narrow(const FusionNode *node) {
   return fusion_cut_size(node) >= LEAST_BYTES && steps_for(node) > 0;
 }
 
-static gboolean stays_within_bounds(const FusionOutput *output, const FusionErrors *errors) {
-  const FusionNode *node = output->node;
-  for (int c = 0; c < node->channels; c++) {
-    const double range = node->high[c] - node->low[c];
-    const double code = output->packing.bits ? 1 : isfinite(range) ? range / 255 : 0;
-    if (!(errors[node->id].of[c] <= ALLOWANCE * code))
-      return FALSE;
-  }
-  return TRUE;
+static double narrowing_error(const FusionNode *node, int channel, const void *data) {
+  const gboolean *is_cut = data;
+  return is_cut[node->id] && cut_may_be_narrow(node) ? 0.5 / steps_for(node) : 0;
 }
 
 /* A ROUND node must agree with an output, which may be computed without the cut. */
 static gboolean is_precise_enough(const FusionGraph *graph, const gboolean *is_cut) {
-  g_autofree FusionErrors *errors = g_new0(FusionErrors, graph->n_nodes);
-  for (int n = 0; n < graph->n_nodes; n++) {
-    const FusionNode *node = graph->nodes[n];
-    const double own = is_cut[n] && cut_may_be_narrow(node) ? 0.5 / steps_for(node) : 0;
-    for (int c = 0; c < node->channels; c++) {
-      if (node->type == FUSION_NODE_ROUND && errors[node->inputs[0]->id].of[c] > 0)
-        return FALSE;
-      errors[n].of[c] = own + fusion_node_classes[node->type].error(node, c, errors);
-    }
-  }
-  for (int p = 0; p < graph->n_passes; p++)
-    for (int i = 0; i < graph->passes[p].n_outputs; i++)
-      if (!stays_within_bounds(graph->passes[p].outputs[i], errors))
-        return FALSE;
-  return TRUE;
+  const FusionErrorBudget budget = {narrowing_error, is_cut, ALLOWANCE, ALLOWANCE / 255,
+                                    .rounds_exact_values = TRUE};
+  return fusion_graph_keeps_budget(graph, &budget);
 }
 
 void narrow_cuts(const FusionGraph *graph, const FusionCuts *cuts, StoredCut *stored) {
