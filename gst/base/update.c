@@ -173,7 +173,12 @@ GstFlowReturn fused_transform_update(GstFusedTransform *self, gboolean renegotia
     return GST_FLOW_NOT_NEGOTIATED;
   g_autoptr(GPtrArray) promises = fused_transform_take_promises(self);
   g_autoptr(FusedSettings) wanted = fused_element_take_wanted(&self->parent);
-  if (apply(self, wanted, renegotiate, &error)) {
+  /* New input under the same settings leaves no choice, so a trial would only repeat the rest of
+   * the chain's negotiation. */
+  const gboolean has_no_choice = !self->is_negotiated && self->parent.settings &&
+                                 promises->len == 0 &&
+                                 fused_settings_are_equal(wanted, self->parent.settings);
+  if (apply(self, has_no_choice ? self->parent.settings : wanted, renegotiate, &error)) {
     g_clear_pointer(&self->last_complaint, g_free);
   } else if (self->has_streamed && (!renegotiate || fall_back(self, promises))) {
     fused_post_once(&self->last_complaint, GST_ELEMENT(self), GST_MESSAGE_WARNING, error);
