@@ -12,6 +12,7 @@ plugin_sources = files(
   'base/slips.c',
   'base/transform.c',
   'base/update.c',
+  'caps/answers.c',
   'caps/caps.c',
   'caps/fixate.c',
   'caps/formats.c',

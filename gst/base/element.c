@@ -9,12 +9,18 @@
 
 static GstElementClass *parent_class;
 
+void fused_element_forget_answers(GstFusedElement *self) {
+  fused_answers_forget(&self->sink_answers);
+  fused_answers_forget(&self->src_answers);
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstFusedElement *self = GST_FUSED_ELEMENT(object);
   GST_OBJECT_LOCK(self);
   fused_settings_set(self->wanted, id - 1, value);
   g_atomic_int_set(&self->is_dirty, TRUE);
   g_atomic_int_inc(&self->n_changes);
+  fused_element_forget_answers(self);
   GST_OBJECT_UNLOCK(self);
 }
 
@@ -63,6 +69,8 @@ FusedExecOptions fused_element_get_options(GstFusedConsumer *consumer) {
 FusedSettings *fused_element_take_wanted(GstFusedElement *self) {
   GST_OBJECT_LOCK(self);
   FusedSettings *wanted = fused_settings_copy(self->wanted);
+  if (self->settings && self->is_dirty)
+    fused_element_forget_answers(self);
   g_atomic_int_set(&self->is_dirty, FALSE);
   GST_OBJECT_UNLOCK(self);
   return wanted;
@@ -80,6 +88,9 @@ gboolean fused_element_commit_settings(GstFusedElement *self, const FusedSetting
   GST_OBJECT_LOCK(self);
   g_autoptr(FusedSettings) old = self->settings;
   self->settings = copy;
+  /* Until there are settings, queries are answered by the wanted ones. */
+  if (!fused_settings_are_equal(old ? old : self->wanted, copy) || (!old && self->is_dirty))
+    fused_element_forget_answers(self);
   GST_OBJECT_UNLOCK(self);
   if (must_tell)
     fused_cache_forget_info(&self->cache);
@@ -200,6 +211,7 @@ static void stop(GstFusedElement *self) {
   self->counts = fused_executor_counts(self->executor);
   FusedExecutor *executor = g_steal_pointer(&self->executor);
   g_autoptr(FusedSettings) settings = g_steal_pointer(&self->settings);
+  fused_element_forget_answers(self);
   GST_OBJECT_UNLOCK(self);
   fused_executor_unref(executor);
   fused_neighbours_clear(&self->neighbours);
@@ -236,6 +248,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 static void finalize(GObject *object) {
   fused_settings_free(GST_FUSED_ELEMENT(object)->wanted);
   fused_allocation_finalize(&GST_FUSED_ELEMENT(object)->allocation);
+  fused_answers_finalize(&GST_FUSED_ELEMENT(object)->sink_answers);
+  fused_answers_finalize(&GST_FUSED_ELEMENT(object)->src_answers);
   G_OBJECT_CLASS(parent_class)->finalize(object);
 }
 
@@ -308,6 +322,8 @@ static void instance_init(GTypeInstance *instance, gpointer klass) {
   GstFusedElement *self = GST_FUSED_ELEMENT(instance);
   self->wanted = fused_settings_new(&((GstFusedElementClass *)klass)->schema);
   fused_allocation_init(&self->allocation);
+  fused_answers_init(&self->sink_answers);
+  fused_answers_init(&self->src_answers);
   self->srcpad = gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "src"), "src");
   gst_element_add_pad(GST_ELEMENT(self), self->srcpad);
 }

@@ -4,6 +4,7 @@
 
 #include "base/properties.h"
 #include "base/qos.h"
+#include "caps/answers.h"
 #include "chain/cache.h"
 #include "chain/executor.h"
 #include "chain/neighbours.h"
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
   GstElement parent;
   GstPad *srcpad;
+  FusedAnswers sink_answers, src_answers; /* only a GstFusedTransform keeps any */
 
   /* Under the object lock. */
   FusedSettings *wanted; /* as the application set them */
@@ -73,6 +75,8 @@ FusedExecOptions fused_element_get_options(GstFusedConsumer *consumer);
 
 gboolean fused_element_check_settings(GstFusedElement *self, const FusedSettings *settings,
                                       GError **error);
+/* Call after any change to what caps queries are answered by. It may be under any lock. */
+void fused_element_forget_answers(GstFusedElement *self);
 /* A copy of `wanted`, which from then on counts as tried. */
 FusedSettings *fused_element_take_wanted(GstFusedElement *self);
 /* Makes a copy of `settings` the last good ones. Returns whether upstream must be told, since it

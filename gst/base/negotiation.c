@@ -23,24 +23,33 @@ static GstCaps *merge_options(GstFusedTransform *self, const FusedSettings *sett
   return answer;
 }
 
+static GstCaps *make_answer(gpointer element, const FusedQuestion *question,
+                            const GstCaps *beyond) {
+  GstFusedTransform *self = element;
+  const gboolean is_sink = question->pad == self->sinkpad;
+  const gboolean lists_formats = !fused_query_is_own(question->query);
+  g_autoptr(GPtrArray) settings = fused_transform_promise_settings(self);
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->parent.srcpad);
+  GstCaps *answer = gst_caps_new_empty();
+  for (guint i = 0; i < (is_sink ? settings->len : 1); i++)
+    answer =
+        merge_options(self, settings->pdata[i], question->pad, beyond, question->slots > 0, answer);
+  answer = fused_caps_narrow(answer, lists_formats ? template : fused_caps_any_format());
+  return is_sink && lists_formats ? fused_caps_add_read_only(fused_caps_put_released_first(answer))
+                                  : answer;
+}
+
 void fused_transform_query_caps(GstFusedTransform *self, GstPad *pad, GstQuery *query) {
-  GstPad *other = pad == self->sinkpad ? self->parent.srcpad : self->sinkpad;
+  const gboolean is_sink = pad == self->sinkpad;
   GstCaps *filter = NULL;
   gst_query_parse_caps(query, &filter);
-  const int slots = pad == self->sinkpad ? fused_caps_asked_slots(filter) : 0;
-  const gboolean with_batch = slots > 0;
-  g_autoptr(GPtrArray) settings = fused_transform_promise_settings(self);
-  const gboolean lists_formats = !fused_query_is_own(query);
-  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(self->parent.srcpad);
-  g_autoptr(GstCaps) beyond = pad == self->sinkpad
-                                  ? fused_peer_query_within(other, fused_caps_any_format(), slots)
-                                  : fused_caps_as_read(fused_peer_query_slots(other, 0));
-  g_autoptr(GstCaps) answer = gst_caps_new_empty();
-  for (guint i = 0; i < (pad == self->sinkpad ? settings->len : 1); i++)
-    answer = merge_options(self, settings->pdata[i], pad, beyond, with_batch, answer);
-  answer = fused_caps_narrow(answer, lists_formats ? template : fused_caps_any_format());
-  if (pad == self->sinkpad && lists_formats)
-    answer = fused_caps_add_read_only(fused_caps_put_released_first(answer));
+  const FusedQuestion question = {.query = query,
+                                  .pad = pad,
+                                  .other = is_sink ? self->parent.srcpad : self->sinkpad,
+                                  .slots = is_sink ? fused_caps_asked_slots(filter) : 0};
+  g_autoptr(GstCaps) answer =
+      fused_answers_get(is_sink ? &self->parent.sink_answers : &self->parent.src_answers, &question,
+                        make_answer, self);
   g_autoptr(GstCaps) result =
       filter ? fused_caps_narrow(gst_caps_ref(filter), answer) : gst_caps_ref(answer);
   GST_LOG_OBJECT(pad, "can have %" GST_PTR_FORMAT, result);

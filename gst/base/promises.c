@@ -9,10 +9,6 @@ static GPtrArray *new_list(void) {
   return g_ptr_array_new_with_free_func((GDestroyNotify)fused_settings_free);
 }
 
-static gboolean are_equal(gconstpointer a, gconstpointer b) {
-  return memcmp(a, b, ((const FusedSettings *)a)->schema->size) == 0;
-}
-
 /* A new device can turn out to be unusable, and caps do not depend on it, so the options stay. */
 static void promise_wanted(GstFusedTransform *self) {
   const GstFusedElement *element = &self->parent;
@@ -21,10 +17,10 @@ static void promise_wanted(GstFusedTransform *self) {
   promise->options = element->settings->options;
   if (!self->promises)
     self->promises = new_list();
-  if (g_ptr_array_find_with_equal_func(self->promises, promise, are_equal, &index))
+  if (g_ptr_array_find_with_equal_func(self->promises, promise, fused_settings_are_equal, &index))
     g_ptr_array_remove_index(self->promises, index);
   if (self->promises->len < MAX_PROMISES &&
-      (self->promises->len > 0 || !are_equal(promise, element->settings)))
+      (self->promises->len > 0 || !fused_settings_are_equal(promise, element->settings)))
     g_ptr_array_insert(self->promises, 0, g_steal_pointer(&promise));
 }
 
@@ -46,6 +42,8 @@ GPtrArray *fused_transform_promise_settings(GstFusedTransform *self) {
 GPtrArray *fused_transform_take_promises(GstFusedTransform *self) {
   GST_OBJECT_LOCK(self);
   GPtrArray *promises = g_steal_pointer(&self->promises);
+  if (promises)
+    fused_element_forget_answers(&self->parent);
   GST_OBJECT_UNLOCK(self);
   return promises ? promises : new_list();
 }

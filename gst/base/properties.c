@@ -42,6 +42,10 @@ void fused_settings_free(FusedSettings *settings) {
   g_free(settings);
 }
 
+gboolean fused_settings_are_equal(gconstpointer a, gconstpointer b) {
+  return memcmp(a, b, ((const FusedSettings *)a)->schema->size) == 0;
+}
+
 void fused_settings_set(FusedSettings *settings, guint index, const GValue *value) {
   gpointer to = field(settings, index);
   if (is_array(settings, index)) {

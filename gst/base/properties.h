@@ -24,6 +24,8 @@ typedef struct FusedSchema {
 FusedSettings *fused_settings_new(const FusedSchema *schema);
 FusedSettings *fused_settings_copy(const FusedSettings *settings);
 void fused_settings_free(FusedSettings *settings);
+/* Arrays are equal only if they are shared. */
+gboolean fused_settings_are_equal(gconstpointer a, gconstpointer b);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FusedSettings, fused_settings_free)
 
 void fused_settings_set(FusedSettings *settings, guint index, const GValue *value);

@@ -58,6 +58,8 @@ static GstEvent *map_navigation(GstFusedTransform *self, GstEvent *event) {
 static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_QOS)
     fused_element_see_event(GST_FUSED_ELEMENT(parent), event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE) /* there may be a new probe */
+    fused_answers_forget(&GST_FUSED_ELEMENT(parent)->sink_answers);
   if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION)
     event = map_navigation(GST_FUSED_TRANSFORM(parent), event);
   return gst_pad_event_default(pad, parent, event);
@@ -127,12 +129,15 @@ static void gst_fused_transform_class_init(GstFusedTransformClass *klass) {
   gst_type_mark_as_plugin_api(GST_TYPE_FUSED_TRANSFORM, 0);
 }
 
+static void unlink_pad(GstPad *pad, GstObject *parent) {
+  if (parent)
+    fused_element_forget_answers(GST_FUSED_ELEMENT(parent));
+}
+
 static void set_up_pad(GstPad *pad, GstPadEventFunction event) {
   gst_pad_set_event_function(pad, event);
   gst_pad_set_query_function(pad, pad_query);
-  /* Fields may be missing, and the caps event says what is wrong with the rest. */
-  GST_PAD_SET_ACCEPT_TEMPLATE(pad);
-  GST_PAD_SET_ACCEPT_INTERSECT(pad);
+  gst_pad_set_unlink_function(pad, unlink_pad);
 }
 
 static void gst_fused_transform_init(GstFusedTransform *self) {
@@ -140,6 +145,9 @@ static void gst_fused_transform_init(GstFusedTransform *self) {
       gst_pad_new_from_template(gst_element_get_pad_template(GST_ELEMENT(self), "sink"), "sink");
   set_up_pad(self->sinkpad, sink_event);
   set_up_pad(self->parent.srcpad, src_event);
+  /* Fields may be missing, and negotiation says what is wrong with the rest. */
+  GST_PAD_SET_ACCEPT_TEMPLATE(self->parent.srcpad);
+  GST_PAD_SET_ACCEPT_INTERSECT(self->parent.srcpad);
   gst_pad_set_chain_function(self->sinkpad, fused_transform_sink_chain);
   gst_element_add_pad(GST_ELEMENT(self), self->sinkpad);
   gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);

@@ -75,6 +75,9 @@ GstCaps *fused_caps_merge_public(GstCaps *caps, const GstCaps *structures, gbool
 /* Takes `caps`, and returns what `bounds` allows of them, in their order. */
 GstCaps *fused_caps_narrow(GstCaps *caps, GstCaps *bounds);
 
+/* Whether they are equal, and also prefer their structures and the items of lists alike. */
+gboolean fused_caps_are_identical(const GstCaps *a, const GstCaps *b);
+
 /* The sized form of `caps`, with every default spelt out. */
 GstStructure *fused_structure_new_sized(const GstCaps *caps, const FusedCaps *parsed);
 /* Turns a sized structure, which it takes, into fixed caps; NULL if it makes no sense. */

@@ -39,6 +39,13 @@ static gboolean feeds_direct_video(GstPad *pad) {
   return g_strcmp0(mode, "direct_video") == 0;
 }
 
+static gboolean feeds_fused_element(GstPad *pad) {
+  g_autoptr(GstElement) reader = GST_PAD_IS_SRC(pad) ? find_reader(pad) : NULL;
+  GstElementFactory *factory = reader ? gst_element_get_factory(reader) : NULL;
+  return factory &&
+         g_strcmp0(gst_plugin_feature_get_plugin_name(GST_PLUGIN_FEATURE(factory)), "fused") == 0;
+}
+
 static GstCaps *with_slots(GstCaps *caps, int slots) {
   for (guint i = 0; slots > 0 && i < gst_caps_get_size(caps); i++) {
     if (!gst_structure_has_field(gst_caps_get_structure(caps, i), FUSED_ANY_SLOTS_FIELD))
@@ -49,10 +56,10 @@ static GstCaps *with_slots(GstCaps *caps, int slots) {
   return caps;
 }
 
-static GstCaps *ask(GstPad *pad, GstCaps *filter) {
+static GstCaps *ask(GstPad *pad, GstCaps *filter, gpointer note) {
   g_autoptr(GstQuery) query = gst_query_new_caps(filter);
   GstCaps *result = NULL;
-  gst_structure_set(gst_query_writable_structure(query), OWN_QUERY_FIELD, G_TYPE_BOOLEAN, TRUE,
+  gst_structure_set(gst_query_writable_structure(query), OWN_QUERY_FIELD, G_TYPE_POINTER, note,
                     NULL);
   if (gst_pad_peer_query(pad, query))
     gst_query_parse_caps_result(query, &result);
@@ -63,12 +70,24 @@ gboolean fused_query_is_own(GstQuery *query) {
   return gst_structure_has_field(gst_query_get_structure(query), OWN_QUERY_FIELD);
 }
 
-GstCaps *fused_peer_query_caps(GstPad *pad, GstCaps *filter) {
-  g_autoptr(GstCaps) video = gst_caps_from_string(FUSED_VIDEO "(ANY)");
+gpointer fused_query_get_note(GstQuery *query) {
+  const GValue *note = gst_structure_get_value(gst_query_get_structure(query), OWN_QUERY_FIELD);
+  return note ? g_value_get_pointer(note) : NULL;
+}
+
+GstCaps *fused_peer_query_caps(GstPad *pad, GstCaps *filter, gpointer note) {
+  static GstStaticCaps any_video = GST_STATIC_CAPS(FUSED_VIDEO "(ANY)");
+  g_autoptr(GstCaps) video = gst_static_caps_get(&any_video);
   const int slots = fused_caps_asked_slots(filter);
-  g_autoptr(GstCaps) taken = with_slots(ask(pad, NULL), slots);
+  /* A fused element can be given the filter at once, which spares each link a second query. */
+  g_autoptr(GstCaps) filtered = filter && feeds_fused_element(pad) ? ask(pad, filter, note) : NULL;
+  if (filtered && gst_caps_can_intersect(filtered, video))
+    return with_slots(g_steal_pointer(&filtered), slots);
+  g_autoptr(GstCaps) taken = with_slots(ask(pad, NULL, note), slots);
+  if (!filter && gst_caps_can_intersect(taken, video))
+    return g_steal_pointer(&taken);
   if (gst_caps_can_intersect(taken, video))
-    return filter ? with_slots(ask(pad, filter), slots) : g_steal_pointer(&taken);
+    return with_slots(filtered ? g_steal_pointer(&filtered) : ask(pad, filter, note), slots);
   if (feeds_direct_video(pad)) {
     g_autoptr(GstCaps) any = taken;
     g_autoptr(GstCaps) packed = gst_caps_from_string(FUSED_TENSOR ",types=uint8,layout=nhwc");
@@ -92,8 +111,8 @@ int fused_caps_asked_slots(const GstCaps *filter) {
 
 /* The batch size is told only to who asks for it. A source would copy the field into its caps, and
  * so make a batch of ordinary video. */
-GstCaps *fused_peer_query_within(GstPad *pad, const GstCaps *template, int slots) {
-  g_autoptr(GstCaps) filter = gst_caps_copy(template);
+GstCaps *fused_caps_asking_slots(const GstCaps *template, int slots) {
+  GstCaps *filter = gst_caps_copy(template);
   for (guint i = 0; slots > 0 && i < gst_caps_get_size(filter); i++)
     if (!fused_structure_is_tensor(gst_caps_get_structure(filter, i)))
       gst_structure_set(gst_caps_get_structure(filter, i), FUSED_BATCH_FIELD, GST_TYPE_INT_RANGE, 1,
@@ -104,19 +123,20 @@ GstCaps *fused_peer_query_within(GstPad *pad, const GstCaps *template, int slots
     gst_caps_append(likely, filter);
     filter = likely;
   }
-  return fused_caps_narrow(fused_peer_query_caps(pad, slots > 0 ? filter : NULL), filter);
+  return filter;
 }
 
 GstCaps *fused_peer_query_slots(GstPad *pad, int slots) {
   g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
-  return fused_peer_query_within(pad, template, slots);
+  g_autoptr(GstCaps) filter = fused_caps_asking_slots(template, slots);
+  return fused_caps_narrow(fused_peer_query_caps(pad, slots > 0 ? filter : NULL, NULL), filter);
 }
 
 GstCaps *fused_peer_list_outputs(GstPad *srcpad, const GstCaps *outputs, gboolean cuda_first) {
   g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(srcpad);
   g_autoptr(GstCaps) filter = fused_caps_narrow(
       fused_caps_merge_public(gst_caps_new_empty(), outputs, cuda_first), template);
-  g_autoptr(GstCaps) taken = fused_caps_narrow(fused_peer_query_caps(srcpad, filter), filter);
+  g_autoptr(GstCaps) taken = fused_caps_narrow(fused_peer_query_caps(srcpad, filter, NULL), filter);
   GstCaps *candidates = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(taken); i++) {
     g_autoptr(GstCaps) each = gst_caps_copy_nth(taken, i);

@@ -14,6 +14,7 @@ foreach name, sources : {
     'bands.c',
     'batches.c',
     'bayer.c',
+    'caps-queries.c',
     'colorimetry.c',
     'colour.c',
     'cuts.c',

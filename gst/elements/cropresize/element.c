@@ -191,8 +191,10 @@ static GstVideoOrientationMethod follow_tags(GstFusedCropResize *self) {
   GST_OBJECT_LOCK(self);
   FusedCrop *wanted = (FusedCrop *)GST_FUSED_ELEMENT(self)->wanted;
   const GstVideoOrientationMethod direction = wanted->direction;
-  if (wanted->tagged_direction != tagged)
+  if (wanted->tagged_direction != tagged) {
     g_atomic_int_set(&GST_FUSED_ELEMENT(self)->is_dirty, TRUE);
+    fused_element_forget_answers(GST_FUSED_ELEMENT(self));
+  }
   wanted->tagged_direction = tagged;
   GST_OBJECT_UNLOCK(self);
   return direction;
