@@ -87,3 +87,10 @@ gboolean fused_array_check(const FusedArray *array, int depth, const char *prope
       return fusion_refuse(error, "%s holds a number that is not finite", property);
   return TRUE;
 }
+
+gboolean fused_array_is_all(const FusedArray *array, double value) {
+  for (guint i = 0; i < array->numbers->len; i++)
+    if (fused_array_numbers(array)[i] != value)
+      return FALSE;
+  return TRUE;
+}

@@ -23,6 +23,8 @@ void fused_array_unref(FusedArray *array);
 gboolean fused_array_check(const FusedArray *array, int depth, const char *property,
                            const char *form, GError **error);
 
+gboolean fused_array_is_all(const FusedArray *array, double value);
+
 static inline const double *fused_array_numbers(const FusedArray *array) {
   return (const double *)(gconstpointer)array->numbers->data;
 }

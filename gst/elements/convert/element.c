@@ -10,31 +10,14 @@
  * gst-launch-1.0 videotestsrc num-buffers=10 ! fusedconvert mean='<0.5>' std='<0.5>' ! fakesink
  * ]|
  */
-#include "base/slips.h"
-#include "base/transform.h"
 #include "caps/fixate.h"
-#include "caps/light.h"
 #include "caps/templates.h"
+#include "convert.h"
 #include "elements/elements.h"
 
-#include <math.h>
-
 #define COST_OF_OTHER_KIND (1 << 20)
-/* A mean or std from here up is meant for codes, and a scale under this one to divide codes. */
-#define LEAST_CODE 16
-#define LEAST_SCALE 0.02
 
 enum { MALVAR, BILINEAR };
-
-typedef struct {
-  FusedSettings base;
-  int layout, channels; /* places in the tables below; 0 is auto */
-  double scale;
-  FusedArray *mean, *std;
-  int demosaic;
-  FusedToneMap tone_map;
-  guint background;
-} Settings;
 
 static const GEnumValue layouts[] = {{0, "As the caps say, else nchw", "auto"},
                                      {1, "NCHW", "nchw"},
@@ -66,31 +49,16 @@ G_DEFINE_TYPE(GstFusedConvert, gst_fused_convert, GST_TYPE_FUSED_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE(fusedconvert, "fusedconvert", GST_RANK_NONE,
                             gst_fused_convert_get_type())
 
-static const char *layout_of(const Settings *settings) {
+static const char *layout_of(const FusedConvert *settings) {
   return settings->layout ? layouts[settings->layout].value_nick : NULL;
 }
 
-static const char *channels_of(const Settings *settings) {
+static const char *channels_of(const FusedConvert *settings) {
   return settings->channels ? channel_orders[settings->channels].value_nick : NULL;
 }
 
-static gboolean is_all(const FusedArray *array, double value) {
-  for (guint i = 0; i < array->numbers->len; i++)
-    if (fused_array_numbers(array)[i] != value)
-      return FALSE;
-  return TRUE;
-}
-
-/* The name of a normalising property that is not at its default, or NULL. */
-static const char *normalising_property(const Settings *settings) {
-  return !is_all(settings->mean, 0)  ? "mean"
-         : !is_all(settings->std, 1) ? "std"
-         : settings->scale != 1      ? "scale"
-                                     : NULL;
-}
-
-static gboolean wants_tensor(const Settings *settings) {
-  return settings->layout || settings->channels || normalising_property(settings);
+static gboolean wants_tensor(const FusedConvert *settings) {
+  return settings->layout || settings->channels || fused_convert_normalising_property(settings);
 }
 
 static void copy_field(GstStructure *to, const GstStructure *from, const char *field) {
@@ -156,7 +124,7 @@ static gboolean complete_field(GstStructure *input, const char *field, const cha
 static gboolean complete_caps(GstFusedTransform *self, gconstpointer settings, GstStructure *input,
                               GError **error) {
   if (gst_structure_has_name(input, FUSED_BAYER) &&
-      ((const Settings *)settings)->demosaic == BILINEAR)
+      ((const FusedConvert *)settings)->demosaic == BILINEAR)
     gst_structure_set(input, FUSED_BILINEAR_FIELD, G_TYPE_BOOLEAN, TRUE, NULL);
   if (!fused_structure_is_tensor(input))
     return TRUE;
@@ -178,7 +146,7 @@ static gboolean read_list(const FusedArray *array, const char *property, double 
   return TRUE;
 }
 
-static gboolean read_normalization(const Settings *settings, FusionNormalization *read,
+static gboolean read_normalization(const FusedConvert *settings, FusionNormalization *read,
                                    GError **error) {
   read->scale = settings->scale;
   return read_list(settings->mean, "mean", read->mean, &read->n_mean, error) &&
@@ -195,7 +163,7 @@ static gboolean check_settings(gconstpointer settings, GError **error) {
   return TRUE;
 }
 
-static int fixate_video(const Settings *settings, const FusedCaps *in, GstStructure *output,
+static int fixate_video(const FusedConvert *settings, const FusedCaps *in, GstStructure *output,
                         GError **error) {
   FusedCaps seen = *in;
   if (fused_light_is_forced(settings->tone_map, in))
@@ -237,7 +205,7 @@ static int fixate_caps(gconstpointer settings, const FusedCaps *in, GstStructure
 }
 
 static gboolean keeps_caps(const GstFusedTransform *self, gconstpointer data) {
-  const Settings *before = (const Settings *)self->parent.settings, *after = data;
+  const FusedConvert *before = (const FusedConvert *)self->parent.settings, *after = data;
   return before->layout == after->layout && before->channels == after->channels &&
          wants_tensor(before) == wants_tensor(after) && before->demosaic == after->demosaic &&
          before->tone_map == after->tone_map;
@@ -250,9 +218,10 @@ static FusedStep *build_step(const GstFusedTransform *self, gconstpointer settin
   if (!read_normalization(settings, &normalization, error))
     return NULL;
   const gboolean has_float = in->format->bits == 0 || out->format->bits == 0;
-  if (!has_float && normalising_property(settings)) {
+  if (!has_float && fused_convert_normalising_property(settings)) {
     fusion_refuse(error, "%s normalises, which needs a float tensor, but this converts %s to %s",
-                  normalising_property(settings), in->format->name, out->format->name);
+                  fused_convert_normalising_property(settings), in->format->name,
+                  out->format->name);
     return NULL;
   }
   if (wants_tensor(settings) && !fused_picture_is_tensor(in) && !fused_picture_is_tensor(out)) {
@@ -260,117 +229,33 @@ static FusedStep *build_step(const GstFusedTransform *self, gconstpointer settin
                   layout_of(settings) ? "layout" : "channels");
     return NULL;
   }
-  const FusedToneMap mode = ((const Settings *)settings)->tone_map;
+  const FusedToneMap mode = ((const FusedConvert *)settings)->tone_map;
   const FusedLight *light = &negotiated->out.light;
   const FusionToneMap tone_map = fused_light_tone_map(mode, &negotiated->in.light, light);
   const FusionConversion conversion = {
       .normalization = has_float ? &normalization : NULL,
       .tone_map = fused_light_is_converted(mode, &negotiated->in, light) ? &tone_map : NULL,
-      .background = ((const Settings *)settings)->background};
+      .background = ((const FusedConvert *)settings)->background};
   return fused_step_new(fusion_op_new_conversion(in, out, &conversion, error));
-}
-
-static double greatest(const FusedArray *array) {
-  double most = 0;
-  for (guint i = 0; i < array->numbers->len; i++)
-    most = MAX(most, fabs(fused_array_numbers(array)[i]));
-  return most;
-}
-
-/* Other tools normalise codes from 0 to 255, and their numbers get copied. */
-static void warn_of_mixed_units(GstFusedElement *self, const Settings *settings) {
-  const double scale = fabs(settings->scale);
-  const double mean = greatest(settings->mean), std = greatest(settings->std);
-  const char *in_codes = mean >= LEAST_CODE ? "mean" : std >= LEAST_CODE ? "std" : NULL;
-  if (scale > 0 && scale < LEAST_SCALE * MIN(std, 1))
-    fused_warn_of_slip(self, "scale",
-                       "scale=%g multiplies values that already run from 0 to 1; for that factor "
-                       "on codes from 0 to 255, write scale=%.4g",
-                       settings->scale, settings->scale * 255);
-  else if (scale <= 1 && in_codes)
-    fused_warn_of_slip(self, in_codes,
-                       "%s holds %g, but values run from 0 to 1; for codes from 0 to 255, set "
-                       "scale=255",
-                       in_codes, mean >= LEAST_CODE ? mean : std);
-  else if (scale == 255 && mean > 0 && mean < 1 && std < 1)
-    fused_warn_of_slip(self, "scale",
-                       "scale=255 gives codes from 0 to 255, but mean and std suit values from 0 "
-                       "to 1; leave scale at 1");
-}
-
-static void warn_of_carried_light(GstFusedElement *self, const Settings *settings,
-                                  const FusedNegotiated *negotiated) {
-  const FusedCaps *in = &negotiated->in, *out = &negotiated->out;
-  if (settings->tone_map != FUSED_TONE_MAP_AUTO ||
-      fused_light_is_converted(settings->tone_map, in, &out->light))
-    return;
-  if (fused_light_is_untrue(settings->tone_map, in, &out->light))
-    fused_warn_of_slip(self, "tone-map",
-                       "tone-map cannot make the transfer and gamut that downstream's colorimetry "
-                       "names, so the values are carried under that name; leave it out");
-  else if (fused_light_is_hdr(&in->light) && (!out->format || out->picture.format->bits == 8) &&
-           in->picture.format != out->picture.format)
-    fused_warn_of_slip(self, "tone-map",
-                       "tone-map=auto carries HDR values into %s, where they look washed out; set "
-                       "tone-map=bt2390 for SDR, or tone-map=none to keep them",
-                       out->picture.format->name);
-}
-
-static void warn_of_format_slips(GstFusedElement *self, const Settings *settings,
-                                 const FusedNegotiated *negotiated) {
-  const FusedFormat *in = negotiated->in.format;
-  fused_warn_if_ignored(self, settings, "demosaic", in && fused_format_is_bayer(in),
-                        "the input is not Bayer; make this the first element after the camera");
-  if (settings->background && settings->background >> 24 != 0xff)
-    fused_warn_of_slip(self, "background",
-                       "background=0x%08x is not opaque, and so has no effect; write 0x%08x",
-                       settings->background, settings->background | 0xff000000);
-  else if (negotiated->in.picture.format->channels == 4)
-    fused_warn_if_ignored(self, settings, "background",
-                          negotiated->out.picture.format->channels < 4,
-                          "the output keeps alpha; ask for a format without it, as in "
-                          "video/x-raw,format=RGB");
-}
-
-static void warn_of_few_levels(GstFusedElement *self, const Settings *settings) {
-  const double levels = fabs(settings->scale) / greatest(settings->std);
-  if (levels < LEAST_CODE)
-    fused_warn_of_slip(
-        self, "scale",
-        "scale and std leave an int8 tensor only about %.0f values; for -128 to 127, "
-        "set scale=255 mean=<128>, or multiply std by the model's quantisation scale",
-        floor(levels) + 1);
 }
 
 static void commit(GstFusedTransform *self, gconstpointer settings,
                    const FusedNegotiated *negotiated) {
-  const char *property = normalising_property(settings);
-  warn_of_carried_light(&self->parent, settings, negotiated);
-  warn_of_format_slips(&self->parent, settings, negotiated);
-  if (property && !negotiated->in.picture.format->bits && !negotiated->out.picture.format->bits)
-    fused_warn_of_slip(&self->parent, property,
-                       "%s has no effect from one float tensor to another; set it on the "
-                       "fusedconvert that makes the tensor",
-                       property);
-  else if (negotiated->out.picture.format->sample == FUSION_S8 &&
-           negotiated->in.picture.format->bits)
-    warn_of_few_levels(&self->parent, settings);
-  else
-    warn_of_mixed_units(&self->parent, settings);
+  fused_convert_warn_of_slips(&self->parent, settings, negotiated);
 }
 
 static void add_picture_properties(GstFusedConvertClass *klass) {
-  fused_class_add_property(klass, offsetof(Settings, demosaic),
+  fused_class_add_property(klass, offsetof(FusedConvert, demosaic),
                            fused_param_spec_enum("demosaic", "Demosaic",
                                                  "How Bayer input becomes RGB", "GstFusedDemosaic",
                                                  demosaics, MALVAR));
-  fused_class_add_property(klass, offsetof(Settings, tone_map),
+  fused_class_add_property(klass, offsetof(FusedConvert, tone_map),
                            fused_param_spec_enum("tone-map", "Tone map",
                                                  "How HDR and wide-gamut input becomes BT.709 SDR",
                                                  "GstFusedToneMap", tone_maps,
                                                  FUSED_TONE_MAP_AUTO));
   fused_class_add_property(
-      klass, offsetof(Settings, background),
+      klass, offsetof(FusedConvert, background),
       g_param_spec_uint(
           "background", "Background",
           "If opaque (0xffRRGGBB), the picture is laid over it where alpha is dropped", 0,
@@ -382,7 +267,7 @@ static void gst_fused_convert_class_init(GstFusedConvertClass *klass) {
       GST_ELEMENT_CLASS(klass), "Fused converter", "Filter/Converter/Video",
       "Converts between video formats and tensors in the kernel of its fused neighbours",
       "The gst-fused authors");
-  klass->parent.schema.size = sizeof(Settings);
+  klass->parent.schema.size = sizeof(FusedConvert);
   klass->parent.check_settings = check_settings;
   klass->transform_caps = transform_caps;
   klass->complete_caps = complete_caps;
@@ -391,29 +276,29 @@ static void gst_fused_convert_class_init(GstFusedConvertClass *klass) {
   klass->build_step = build_step;
   klass->commit = commit;
 
-  fused_class_add_property(klass, offsetof(Settings, layout),
+  fused_class_add_property(klass, offsetof(FusedConvert, layout),
                            fused_param_spec_enum("layout", "Layout",
                                                  "The tensor's layout. Setting this or any of "
                                                  "channels, scale, mean and std asks for a tensor",
                                                  "GstFusedLayout", layouts, 0));
-  fused_class_add_property(klass, offsetof(Settings, channels),
+  fused_class_add_property(klass, offsetof(FusedConvert, channels),
                            fused_param_spec_enum("channels", "Channels",
                                                  "The tensor's channels, in order",
                                                  "GstFusedChannels", channel_orders, 0));
   fused_class_add_property(
-      klass, offsetof(Settings, scale),
+      klass, offsetof(FusedConvert, scale),
       g_param_spec_double("scale", "Scale",
                           "A float tensor holds (v * scale - mean) / std, with v from 0 to 1",
                           -G_MAXFLOAT, G_MAXFLOAT, 1, FUSED_PARAM));
   fused_class_add_property(
-      klass, offsetof(Settings, mean),
+      klass, offsetof(FusedConvert, mean),
       fused_param_spec_array("mean", "Mean",
                              "Is subtracted after scale: one value, or one for "
                              "each channel in the tensor's order, such as "
                              "<0.485,0.456,0.406>",
                              1));
   fused_class_add_property(
-      klass, offsetof(Settings, std),
+      klass, offsetof(FusedConvert, std),
       fused_param_spec_array("std", "Standard deviation",
                              "Divides last: one value, or one for each channel "
                              "in the tensor's order, such as <0.229,0.224,0.225>",
@@ -432,7 +317,7 @@ static void set_single(FusedArray **array, double number) {
 
 /* An array property cannot declare a default. */
 static void gst_fused_convert_init(GstFusedConvert *self) {
-  Settings *settings = (Settings *)self->parent.wanted;
+  FusedConvert *settings = (FusedConvert *)self->parent.wanted;
   set_single(&settings->mean, 0);
   set_single(&settings->std, 1);
 }
