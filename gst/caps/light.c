@@ -76,13 +76,11 @@ gboolean fused_light_is_converted(FusedToneMap mode, const FusedCaps *in, const 
 
 gboolean fused_light_is_untrue(FusedToneMap mode, const FusedCaps *in, const FusedLight *out) {
   /* Video that names nothing has the defaults; a tensor may hold anything. */
-  const GstVideoColorimetry *colour = &in->info.colorimetry;
-  const FusedLight *own =
-      in->format ? &(FusedLight){colour->transfer, colour->primaries} : &in->light;
+  const FusedLight own = in->format ? fused_light_or_default(in) : in->light;
   if (fused_light_is_converted(mode, in, out))
     return fused_light_is_hdr(out);
-  return (own->transfer && out->transfer && transfer_of(own) != transfer_of(out)) ||
-         (own->primaries && out->primaries && gamut_of(own) != gamut_of(out));
+  return (own.transfer && out->transfer && transfer_of(&own) != transfer_of(out)) ||
+         (own.primaries && out->primaries && gamut_of(&own) != gamut_of(out));
 }
 
 static void copy_primaries(double to[3][2], const FusedLight *light) {
@@ -91,11 +89,15 @@ static void copy_primaries(double to[3][2], const FusedLight *light) {
   memcpy(to, xy, sizeof xy);
 }
 
-FusionToneMap fused_light_tone_map(FusedToneMap mode, const FusedLight *in, const FusedLight *out) {
-  FusionToneMap map = {
-      .transfer = transfer_of(in), .compresses = mode != FUSED_TONE_MAP_CLIP, .peak = in->peak};
-  copy_primaries(map.from, in);
-  copy_primaries(map.to, out);
+const FusionToneMap *fused_light_choose_tone_map(FusedToneMap mode, const FusedCaps *in,
+                                                 const FusedLight *out, FusionToneMap *map) {
+  if (!fused_light_is_converted(mode, in, out))
+    return NULL;
+  *map = (FusionToneMap){.transfer = transfer_of(&in->light),
+                         .compresses = mode != FUSED_TONE_MAP_CLIP,
+                         .peak = in->light.peak};
+  copy_primaries(map->from, &in->light);
+  copy_primaries(map->to, out);
   return map;
 }
 

@@ -21,7 +21,9 @@ gboolean fused_light_is_forced(FusedToneMap mode, const FusedCaps *in);
 gboolean fused_light_is_converted(FusedToneMap mode, const FusedCaps *in, const FusedLight *out);
 /* Whether `out` then names a transfer or a gamut that the pixels do not have. */
 gboolean fused_light_is_untrue(FusedToneMap mode, const FusedCaps *in, const FusedLight *out);
-FusionToneMap fused_light_tone_map(FusedToneMap mode, const FusedLight *in, const FusedLight *out);
+/* Fills in and returns `map` if `in` is converted; else NULL. */
+const FusionToneMap *fused_light_choose_tone_map(FusedToneMap mode, const FusedCaps *in,
+                                                 const FusedLight *out, FusionToneMap *map);
 
 /* Makes `in` say what it is once converted. */
 void fused_caps_relabel_as_sdr(FusedCaps *in);

@@ -85,17 +85,15 @@ static FusionOp *new_adapter(GstFusedBatch *self, GstFusedBatchPad *pad) {
   const FusedCaps *own = &pad->parsed;
   FusionPicture agreed = pad->format->caps.picture;
   const FusedLight light = fused_light_or_default(&pad->format->caps);
-  const FusionToneMap tone_map = fused_light_tone_map(FUSED_TONE_MAP_AUTO, &own->light, &light);
-  const gboolean maps_tones = fused_light_is_converted(FUSED_TONE_MAP_AUTO, own, &light);
-  FusedCaps seen = *own;
-  seen.light = fused_light_or_default(own);
-  if (fused_light_is_untrue(FUSED_TONE_MAP_AUTO, &seen, &light))
+  FusionToneMap tone_map;
+  const FusionConversion conversion = {
+      .tone_map = fused_light_choose_tone_map(FUSED_TONE_MAP_AUTO, own, &light, &tone_map)};
+  if (fused_light_is_untrue(FUSED_TONE_MAP_AUTO, own, &light))
     warn_of_other_light(self, pad);
   agreed.slots = own->picture.slots;
-  if (!maps_tones && fusion_picture_equal(&own->picture, &agreed))
+  if (!conversion.tone_map && fusion_picture_equal(&own->picture, &agreed))
     return NULL;
-  return fusion_op_new_conversion(
-      &own->picture, &agreed, &(FusionConversion){.tone_map = maps_tones ? &tone_map : NULL}, NULL);
+  return fusion_op_new_conversion(&own->picture, &agreed, &conversion, NULL);
 }
 
 /* Compares the pad's caps with the batch's. If they differ, it asks upstream for others, and fails

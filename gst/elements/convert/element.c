@@ -230,11 +230,11 @@ static FusedStep *build_step(const GstFusedTransform *self, gconstpointer settin
     return NULL;
   }
   const FusedToneMap mode = ((const FusedConvert *)settings)->tone_map;
-  const FusedLight *light = &negotiated->out.light;
-  const FusionToneMap tone_map = fused_light_tone_map(mode, &negotiated->in.light, light);
+  FusionToneMap tone_map;
   const FusionConversion conversion = {
       .normalization = has_float ? &normalization : NULL,
-      .tone_map = fused_light_is_converted(mode, &negotiated->in, light) ? &tone_map : NULL,
+      .tone_map =
+          fused_light_choose_tone_map(mode, &negotiated->in, &negotiated->out.light, &tone_map),
       .background = ((const FusedConvert *)settings)->background};
   return fused_step_new(fusion_op_new_conversion(in, out, &conversion, error));
 }
