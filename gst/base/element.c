@@ -308,7 +308,7 @@ static void add_properties(GstFusedElementClass *klass) {
 }
 
 static void class_init(gpointer klass, gpointer data) {
-  g_autoptr(GstCaps) caps = fused_caps_new_template(GST_PAD_SRC);
+  GstCaps *caps = fused_caps_template(GST_PAD_SRC);
   parent_class = g_type_class_peek_parent(klass);
   G_OBJECT_CLASS(klass)->finalize = finalize;
   GST_ELEMENT_CLASS(klass)->change_state = change_state;

@@ -21,8 +21,11 @@ typedef struct {
   FusedCaps stored;                         /* the input as its caps describe it */
   FusedCaps in, out;                        /* `in` has the size that a crop meta leaves */
   gboolean is_width_fixed, is_height_fixed; /* by properties or by downstream, whatever the input */
-  gboolean is_size_fixed;                   /* both are */
 } FusedNegotiated;
+
+static inline gboolean fused_size_is_fixed(const FusedNegotiated *negotiated) {
+  return negotiated->is_width_fixed && negotiated->is_height_fixed;
+}
 
 typedef struct {
   GstElement parent;

@@ -81,7 +81,6 @@ static GstCaps *list_outputs(GstFusedTransform *self, const FusedSettings *setti
 static void note_fixed_sides(FusedNegotiated *negotiated, const GstStructure *candidate) {
   negotiated->is_width_fixed = gst_structure_has_field_typed(candidate, "width", G_TYPE_INT);
   negotiated->is_height_fixed = gst_structure_has_field_typed(candidate, "height", G_TYPE_INT);
-  negotiated->is_size_fixed = negotiated->is_width_fixed && negotiated->is_height_fixed;
 }
 
 /* Returns the cheapest candidate as fixed caps; else NULL, perhaps with an error. */

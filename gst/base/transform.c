@@ -122,7 +122,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
 static void gst_fused_transform_class_init(GstFusedTransformClass *klass) {
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-  g_autoptr(GstCaps) caps = fused_caps_new_template(GST_PAD_SINK);
+  GstCaps *caps = fused_caps_template(GST_PAD_SINK);
   element_class->change_state = change_state;
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));

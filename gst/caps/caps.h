@@ -96,8 +96,12 @@ gboolean fused_structure_prefer_string(GstStructure *structure, const char *fiel
 typedef struct {
   const char *name; /* NULL after the last */
   FusionSample sample;
+  gboolean is_released; /* as in FusedFormat */
 } FusedTensorType;
 extern const FusedTensorType fused_tensor_types[];
+/* NULL if there is none such. `name` may be NULL. */
+const FusedTensorType *fused_tensor_type_find(const char *name);
+const FusedTensorType *fused_tensor_type_of(FusionSample sample);
 
 /* `layout` stands in for a missing field, and may be NULL. */
 gboolean fused_tensor_parse(FusionPicture *picture, const GstStructure *structure,

@@ -31,8 +31,8 @@ static int loss_of(const FusionPicture *input, const FusionFormat *to) {
 }
 
 gboolean fused_caps_are_released(const FusedCaps *caps) {
-  const FusionSample sample = caps->picture.format->sample;
-  return caps->format ? caps->format->is_released : sample != FUSION_U16 && sample != FUSION_S8;
+  return caps->format ? caps->format->is_released
+                      : fused_tensor_type_of(caps->picture.format->sample)->is_released;
 }
 
 static const FusionFormat *best_format(const GValue *allowed, const FusedCaps *in, int *least) {

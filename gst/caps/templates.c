@@ -88,9 +88,10 @@ GstCaps *fused_caps_add_read_only(GstCaps *caps) {
 }
 
 gboolean fused_structure_is_unreleased(const GstStructure *structure) {
-  const char *type = gst_structure_get_string(structure, "types");
+  const FusedTensorType *type =
+      fused_tensor_type_find(gst_structure_get_string(structure, "types"));
   const FusedFormat *format = fused_format_find(gst_structure_get_string(structure, "format"));
-  return format ? !format->is_released : !g_strcmp0(type, "uint16") || !g_strcmp0(type, "int8");
+  return format ? !format->is_released : type && !type->is_released;
 }
 
 GstCaps *fused_caps_put_released_first(GstCaps *caps) {
@@ -141,12 +142,20 @@ GstCaps *fused_caps_any_format(void) {
   return caps;
 }
 
-GstCaps *fused_caps_new_template(GstPadDirection direction) {
-  GstCaps *caps = fused_caps_as_read(gst_caps_ref(fused_caps_any_format()));
-  if (direction == GST_PAD_SINK)
-    caps = fused_caps_add_read_only(caps);
+static GstCaps *new_template(GstPadDirection direction) {
+  GstCaps *caps = direction == GST_PAD_SRC
+                      ? fused_caps_as_read(gst_caps_ref(fused_caps_any_format()))
+                      : fused_caps_add_read_only(gst_caps_ref(fused_caps_template(GST_PAD_SRC)));
   GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   return caps;
+}
+
+GstCaps *fused_caps_template(GstPadDirection direction) {
+  static GstCaps *templates[2];
+  GstCaps **caps = &templates[direction == GST_PAD_SINK];
+  if (g_once_init_enter(caps))
+    g_once_init_leave(caps, new_template(direction));
+  return *caps;
 }
 
 void fused_pad_answer_accept_caps(GstPad *pad, GstQuery *query) {

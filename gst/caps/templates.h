@@ -3,8 +3,9 @@
 
 #include "caps/caps.h"
 
-GstCaps *fused_caps_new_template(GstPadDirection direction);
-/* The source pads' template with video of any format. It is never freed. */
+/* These are borrowed, and never freed. */
+GstCaps *fused_caps_template(GstPadDirection direction);
+/* The source pads' template with video of any format. */
 GstCaps *fused_caps_any_format(void);
 
 /* These take `caps`. */

@@ -57,20 +57,37 @@ static gboolean read_shape(Shape *shape, const GstStructure *structure, const ch
   return TRUE;
 }
 
-const FusedTensorType fused_tensor_types[] = {{"float32", FUSION_F32}, {"float16", FUSION_F16},
-                                              {"uint8", FUSION_U8},    {"uint16", FUSION_U16},
-                                              {"int8", FUSION_S8},     {NULL}};
+const FusedTensorType fused_tensor_types[] = {
+    {"float32", FUSION_F32, .is_released = TRUE},
+    {"float16", FUSION_F16, .is_released = TRUE},
+    {"uint8", FUSION_U8, .is_released = TRUE},
+    {"uint16", FUSION_U16},
+    {"int8", FUSION_S8},
+    {NULL},
+};
+
+const FusedTensorType *fused_tensor_type_find(const char *name) {
+  const FusedTensorType *type = fused_tensor_types;
+  while (type->name && g_strcmp0(type->name, name) != 0)
+    type++;
+  return type->name ? type : NULL;
+}
+
+const FusedTensorType *fused_tensor_type_of(FusionSample sample) {
+  const FusedTensorType *type = fused_tensor_types;
+  while (type->name && type->sample != sample)
+    type++;
+  return type->name ? type : NULL;
+}
 
 gboolean fused_tensor_parse(FusionPicture *picture, const GstStructure *structure,
                             const char *layout, GError **error) {
   const char *channels = gst_structure_get_string(structure, "channels");
   const char *dimensions = gst_structure_get_string(structure, "dimensions");
   const char *name = gst_structure_get_string(structure, "types");
-  const FusedTensorType *type = fused_tensor_types;
+  const FusedTensorType *type = fused_tensor_type_find(name);
   Shape shape;
-  while (type->name && g_strcmp0(type->name, name) != 0)
-    type++;
-  if (!type->name)
+  if (!type)
     return fused_bad_input(error,
                            "A tensor's types must be float32, float16, uint8, uint16 or int8, not "
                            "%s; tensor_transform mode=typecast converts it",

@@ -187,7 +187,7 @@ static void add_properties(GstFusedBatchClass *klass) {
 
 static void gst_fused_batch_class_init(GstFusedBatchClass *klass) {
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-  g_autoptr(GstCaps) caps = fused_caps_new_template(GST_PAD_SINK);
+  GstCaps *caps = fused_caps_template(GST_PAD_SINK);
   gst_element_class_set_static_metadata(
       element_class, "Fused batcher", "Muxer/Video",
       "Stacks the frames of many sources into one batch, in one kernel with their fused chains",

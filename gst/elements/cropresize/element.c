@@ -68,7 +68,7 @@ static gboolean keeps_caps(const GstFusedTransform *base, gconstpointer settings
                                fused_crop_unpadded_size(&closed, negotiated))))
     return FALSE;
   const FusedSize old = fused_crop_turned_size(before, in), now = fused_crop_turned_size(after, in);
-  return negotiated->is_size_fixed || (old.width == now.width && old.height == now.height);
+  return fused_size_is_fixed(negotiated) || (old.width == now.width && old.height == now.height);
 }
 
 static gboolean is_controlled(const GstFusedTransform *base) {
@@ -114,7 +114,8 @@ static FusedStep *build_step(const GstFusedTransform *base, gconstpointer settin
   const gboolean may_move = ((const GstFusedCropResize *)base)->has_moved || moves(base, &crop) ||
                             fused_crop_makes_batch(&crop) || crop.regions->size[0] > 0 ||
                             (crop.slots.width && crop.slots.height) || is_controlled(base);
-  const FusedCropHints hints = {.may_move = may_move, .keeps_size = negotiated->is_size_fixed};
+  const FusedCropHints hints = {.may_move = may_move,
+                                .keeps_size = fused_size_is_fixed(negotiated)};
   if (!fused_crop_find_margins(&crop, in, out->width, out->height, error))
     return NULL;
   g_autoptr(GArray) regions = fused_crop_list_regions(&crop, in, error);

@@ -23,7 +23,7 @@ static void check_regions(GstFusedElement *self, const FusedArray *regions,
 static gboolean shape_follows_crop(const FusedCrop *crop, const FusedNegotiated *negotiated) {
   const FusedSize size = fused_crop_turned_size(crop, &negotiated->in.picture);
   const FusionPicture *out = &negotiated->out.picture;
-  return !negotiated->is_size_fixed &&
+  return !fused_size_is_fixed(negotiated) &&
          (fused_crop_sizes_by_side(crop) || crop->slots.width || crop->slots.height) &&
          fabs(out->width * size.height - out->height * size.width) <= MAX(size.width, size.height);
 }
@@ -39,7 +39,7 @@ static void check_unused(GstFusedElement *self, const FusedCrop *crop,
   fused_warn_if_ignored(self, crop, "tile-overlap", fused_crop_has_tiles(crop), no_tiles);
   fused_warn_if_ignored(self, crop, "tile-overview", fused_crop_has_tiles(crop), no_tiles);
   fused_warn_if_ignored(self, crop, "size-multiple",
-                        !negotiated->is_size_fixed || fused_crop_sizes_by_side(crop),
+                        !fused_size_is_fixed(negotiated) || fused_crop_sizes_by_side(crop),
                         "width and height are both fixed; set long-side in their place");
   fused_warn_if_ignored(self, crop, "size-rounding", crop->size_multiple > 1, "set size-multiple");
 }

@@ -99,7 +99,7 @@ static gboolean keeps_caps(const GstFusedTransform *base, gconstpointer settings
          fused_warp_mode(before) == fused_warp_mode(after) &&
          fused_warp_count(before) == fused_warp_count(after) &&
          count_slots(after, &negotiated->in.picture) == negotiated->out.picture.slots &&
-         (negotiated->is_size_fixed || (old[0] == now[0] && old[1] == now[1]));
+         (fused_size_is_fixed(negotiated) || (old[0] == now[0] && old[1] == now[1]));
 }
 
 static FusedStep *build_step(const GstFusedTransform *base, gconstpointer settings,
