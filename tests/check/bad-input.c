@@ -79,6 +79,7 @@ static const Refusal bad_warps[] = {
     {SOURCE, "fusedwarp camera-matrix=<50,0,0,0,50,0,32,24,1>", "camera-matrix"},
     {SOURCE, "fusedwarp " CAMERA " new-camera-matrix=<1e-9,1,0,0>", "new-camera-matrix"},
     {SOURCE, "fusedwarp " CAMERA " distortion=<0.1,(double)nan>", "distortion"},
+    {SOURCE, "fusedwarp " CAMERA " distortion=<<0.1,0>,<0,0>>", "distortion"},
     {SOURCE, "fusedwarp " CAMERA " lens=fisheye distortion=<0.1,0,0,0,0.1>", "distortion"},
     {SOURCE, "fusedwarp " CAMERA " distortion=<0,0,0,0,0,0,0,0,0.1,0,0,0>", "distortion"},
 };

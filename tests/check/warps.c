@@ -109,6 +109,18 @@ BACKEND_TEST(no_map_reads_outside_its_picture) {
   }
 }
 
+CPU_TEST(distortion_may_be_a_row_or_a_column) {
+  static const char *const nested[] = {"<<-0.3,0.1,0.01,-0.02,0.03>>",
+                                       "<<-0.3>,<0.1>,<0.01>,<-0.02>,<0.03>>"};
+  const Expected flat = {
+      .line = "fusedwarp camera-matrix=<70,72,44,31> distortion=<-0.3,0.1,0.01,-0.02,0.03>"};
+  for (guint i = 0; i < G_N_ELEMENTS(nested); i++) {
+    g_autoptr(Rig) rig =
+        rig_new(SOURCE, "fusedwarp camera-matrix=<70,72,44,31> distortion=%s", nested[i]);
+    verify_noise(rig, NULL, flat);
+  }
+}
+
 CPU_TEST(the_size_follows_from_the_map) {
   static const char *const rows[][3] = {
       {SOURCE, "quads=<<0,0,40,0,30,20,10,20>>", VIDEO(NV12, 40, 22)},

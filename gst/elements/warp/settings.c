@@ -105,7 +105,10 @@ static gboolean check_distortion(const FusedWarp *warp, GError **error) {
   const gboolean is_fisheye = warp->lens == FUSION_FISHEYE;
   const char *form = is_fisheye ? "<k1,k2,k3,k4>" : "<k1,k2,p1,p2,k3,k4,k5,k6>, or its start";
   const guint most = is_fisheye ? FISHEYE_COEFFICIENTS : G_N_ELEMENTS((FusionLens){0}.distortion);
-  if (!fused_array_check(distortion, 1, "distortion", form, error))
+  /* OpenCV gives one row, or for a fisheye one column. */
+  const gboolean is_nested =
+      distortion->depth == 2 && (distortion->size[0] == 1 || distortion->size[1] == 1);
+  if (!fused_array_check(distortion, is_nested ? 2 : 1, "distortion", form, error))
     return FALSE;
   for (guint i = most; i < distortion->numbers->len; i++)
     if (fused_array_numbers(distortion)[i] != 0)
