@@ -16,6 +16,9 @@
 #include "elements/elements.h"
 #include "warp.h"
 
+/* 1600x900 to 1280x720 is 1.25. */
+#define OTHER_SIZE_RATIO 1.24
+
 typedef struct {
   GstFusedTransform parent;
   gboolean has_warned_of_fields;
@@ -115,6 +118,19 @@ static gboolean holds_fractions(const FusedArray *array) {
   return array->numbers->len > 0;
 }
 
+/* A lens's centre lies near the frame's. A crop may move it too, but seldom the same way in both
+ * directions. */
+static void warn_of_other_calibration(GstFusedElement *self, const FusionLens *lens,
+                                      const FusionPicture *in) {
+  const double across = 2 * lens->cx / in->width, down = 2 * lens->cy / in->height;
+  if (MIN(across, down) > OTHER_SIZE_RATIO || MAX(across, down) < 1 / OTHER_SIZE_RATIO)
+    fused_warn_of_slip(self, "camera-matrix",
+                       "camera-matrix has its centre in the middle of a frame of about %.0fx%.0f, "
+                       "but the input is %dx%d; scale fx, fy, cx and cy to that size, or undistort "
+                       "before resizing",
+                       2 * lens->cx, 2 * lens->cy, in->width, in->height);
+}
+
 static void warn_of_slips(GstFusedElement *self, const FusedWarp *warp,
                           const FusedNegotiated *negotiated) {
   const FusionPicture *in = &negotiated->in.picture, *out = &negotiated->out.picture;
@@ -123,6 +139,9 @@ static void warn_of_slips(GstFusedElement *self, const FusedWarp *warp,
   fused_warn_if_ignored(self, warp, "lens", mode == FUSED_WARP_LENS, "set camera-matrix");
   fused_warn_if_ignored(self, warp, "antialias", warp->method != FUSION_NEAREST,
                         "method=nearest-neighbour never mixes samples");
+  const FusionLens lens = fused_warp_lens(warp);
+  if (mode == FUSED_WARP_LENS)
+    warn_of_other_calibration(self, &lens, in);
   if (warp->template->size[0] > 0 && mode != FUSED_WARP_BOXES)
     fused_warn_of_slip(self, "template",
                        "template has no effect: it is for the landmarks of roi-type's boxes");
