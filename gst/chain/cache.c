@@ -67,6 +67,16 @@ static const char *why_not_extend(const FusedChain *chain, const FusedExecOption
   return gst_buffer_get_video_crop_meta(buffer) ? "it has gained a crop meta" : NULL;
 }
 
+/* A buffer that is too large can still be read, and may be meant. */
+static void warn_of_bayer_depth(FusedCache *cache, GstElement *element, GstBuffer *buffer,
+                                const FusedCaps *caps) {
+  g_autoptr(GError) warning = NULL;
+  if (cache->has_warned_of_depth || fused_buffer_check_bayer_depth(buffer, caps, &warning))
+    return;
+  cache->has_warned_of_depth = TRUE;
+  fused_post_error(element, GST_MESSAGE_WARNING, warning);
+}
+
 gboolean fused_cache_open_chain(FusedCache *cache, GstElement *element,
                                 const FusedExecOptions *options, GstBuffer *buffer,
                                 const FusedCaps *caps, FusedChain *chain, GError **error) {
@@ -78,7 +88,10 @@ gboolean fused_cache_open_chain(FusedCache *cache, GstElement *element,
   }
   if (reason)
     GST_DEBUG_OBJECT(element, "not extending %s: %s", deferred->info->elements, reason);
-  return fused_cache_start_chain(cache, buffer, caps, chain, error);
+  if (!fused_cache_start_chain(cache, buffer, caps, chain, error))
+    return FALSE;
+  warn_of_bayer_depth(cache, element, buffer, caps);
+  return TRUE;
 }
 
 gboolean fused_cache_start_chain(FusedCache *cache, GstBuffer *buffer, const FusedCaps *caps,
@@ -136,6 +149,7 @@ GBytes *fused_cache_geometry(FusedCache *cache, FusedStep *step, GBytes *upstrea
 }
 
 void fused_cache_clear(FusedCache *cache) {
+  cache->has_warned_of_depth = FALSE;
   g_clear_pointer(&cache->source_info, fused_chain_info_unref);
   g_clear_pointer(&cache->info_in, fused_chain_info_unref);
   g_clear_pointer(&cache->info_out, fused_chain_info_unref);

@@ -15,6 +15,7 @@ typedef struct {
   FusionOp *op_in, *op_own, *op_out;
   FusedStep *geometry_step;
   GBytes *geometry_in, *geometry_out;
+  gboolean has_warned_of_depth;
 } FusedCache;
 
 /* All results are borrowed from the cache. */

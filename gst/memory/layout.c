@@ -84,6 +84,27 @@ static gboolean check_planes(const FusedBufferLayout *layout, gboolean has_meta,
   return TRUE;
 }
 
+gboolean fused_buffer_check_bayer_depth(GstBuffer *buffer, const FusedCaps *caps, GError **error) {
+  if (!caps->format || !fused_format_is_bayer(caps->format) || gst_buffer_get_video_meta(buffer))
+    return TRUE;
+  const GstVideoInfo *info = &caps->info;
+  const gsize size = gst_buffer_get_size(buffer), rows = info->height, width = info->width;
+  const int own_bits = 8 * fusion_sample_size(caps->format->core->sample);
+  /* Rows with their usual padding, or without it, are the caps' own. */
+  if (size == info->size || 8 * size == own_bits * width * rows)
+    return TRUE;
+  for (int bits = 8; bits <= 16; bits += 2)
+    if (8 * size == bits * width * rows || 8 * size == bits * GST_ROUND_UP_4(width) * rows)
+      return fused_bad_input(error,
+                             "The buffer of %zu bytes has %d bits for each of %dx%d samples, but "
+                             "the format %s has %d; %s",
+                             size, bits, info->width, info->height, caps->format->name, own_bits,
+                             bits == 8    ? "leave the depth out of the format, as in rggb"
+                             : bits == 16 ? "name the depth in the format, as in rggb12le"
+                                          : "packed samples must be unpacked first");
+  return TRUE;
+}
+
 static gboolean init_video(FusedBufferLayout *layout, const GstVideoInfo *info, GError **error) {
   const GstVideoMeta *meta = gst_buffer_get_video_meta(layout->buffer);
   const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(layout->buffer);
@@ -103,6 +124,15 @@ static gboolean init_video(FusedBufferLayout *layout, const GstVideoInfo *info, 
   return check_planes(layout, meta != NULL, error);
 }
 
+static void explain_by_depth(GstBuffer *buffer, const FusedCaps *caps, GError **error) {
+  GError *cause = NULL;
+  if (gst_buffer_get_size(buffer) >= caps->size ||
+      fused_buffer_check_bayer_depth(buffer, caps, &cause))
+    return;
+  g_clear_error(error);
+  g_propagate_error(error, cause);
+}
+
 gboolean fused_buffer_layout_init(FusedBufferLayout *layout, GstBuffer *buffer,
                                   const FusedCaps *caps, GError **error) {
   *layout = (FusedBufferLayout){
@@ -112,7 +142,10 @@ gboolean fused_buffer_layout_init(FusedBufferLayout *layout, GstBuffer *buffer,
     layout->picture.format = caps->format->core;
     layout->caps_size[0] = caps->info.width;
     layout->caps_size[1] = caps->info.height;
-    return init_video(layout, &caps->info, error);
+    if (init_video(layout, &caps->info, error))
+      return TRUE;
+    explain_by_depth(buffer, caps, error);
+    return FALSE;
   }
   const gsize size = gst_buffer_get_size(buffer);
   if (size < caps->size)

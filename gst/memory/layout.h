@@ -20,6 +20,9 @@ typedef struct {
 gboolean fused_buffer_layout_init(FusedBufferLayout *layout, GstBuffer *buffer,
                                   const FusedCaps *caps, GError **error);
 
+/* Fails if Bayer with no video meta has just the size that another depth would give. */
+gboolean fused_buffer_check_bayer_depth(GstBuffer *buffer, const FusedCaps *caps, GError **error);
+
 /* The buffer's memory if it has only one; else NULL. */
 GstMemory *fused_buffer_layout_memory(const FusedBufferLayout *layout);
 

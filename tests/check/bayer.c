@@ -100,6 +100,37 @@ BACKEND_TEST(a_short_buffer_or_a_single_row_is_an_error) {
   fail_if(rig_try_push(row, gst_buffer_new_allocate(NULL, 16, NULL)));
 }
 
+static GstBuffer *new_zeros(gsize size) {
+  return gst_buffer_new_wrapped(g_malloc0(size), size);
+}
+
+CPU_TEST(a_buffer_of_a_greater_depth_warns_once) {
+  static const struct {
+    const char *line;
+    gsize size;
+    const char *advice;
+  } rows[] = {
+      {"fusedconvert", 256, "rggb12le"}, {"fusedbatch", 256, "16 bits"},
+      {"fusedconvert", 160, "packed"},   {"fusedconvert", 128, NULL},
+      {"fusedconvert", 4096, NULL},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+    g_autoptr(Rig) rig = rig_new(BAYER(rggb, 16, 8), "%s", rows[i].line);
+    rig_push(rig, new_zeros(rows[i].size));
+    rig_push(rig, new_zeros(rows[i].size));
+    rig_finish(rig);
+    fail_unless_equals_int(rig->samples->len, 2);
+    fail_unless_equals_int(rig->warnings->len, rows[i].advice != NULL);
+    if (rows[i].advice)
+      fail_unless_contains(rig->warnings->pdata[0], rows[i].advice);
+  }
+}
+
+BACKEND_LOOP_TEST(a_buffer_of_a_lesser_depth_is_an_error_that_names_it, 2) {
+  g_autoptr(Rig) rig = rig_new(BAYER(rggb12le, 16, 8), "fusedconvert");
+  rig_expect_error(rig, new_zeros(part ? 192 : 128), part ? "packed" : "has 8 bits");
+}
+
 CUDA_TEST(a_mosaic_may_lie_in_cuda_memory) {
   verify_line("video/x-bayer(memory:CUDAMemory),format=rggb,width=67,height=21",
               "fusedconvert ! " CUDA_VIDEO ",format=RGBA");
