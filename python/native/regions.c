@@ -21,6 +21,11 @@ gboolean regions_suit(const Regions *regions, GstElement *cutter, GError **error
   if (!g_str_equal(regions->param, "landmarks"))
     return TRUE;
   const guint points = count_template(cutter);
+  if (points == 0)
+    return FAIL(error,
+                "landmarks need fusedwarp's template, which is not set; give it the %zu points "
+                "where they belong in a slot, as template=<<x,y>,...>",
+                regions->n_numbers / 2);
   return 2 * (gsize)points == regions->n_numbers ||
          FAIL(error,
               "there are %zu landmarks for each slot, but fusedwarp's template has %u points",

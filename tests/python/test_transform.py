@@ -225,7 +225,7 @@ def test_bad_quads_and_landmarks_are_named():
         (CUT, {"quads": [quad]}, "fusedwarp"),
         (WARP, {"quads": [face]}, "N x 4 x 2"),
         (WARP, {"quads": [quad], "boxes": [[0, 0, 5, 5]]}, "only one"),
-        (WARP, {"landmarks": [face]}, "template has 0 points"),
+        (WARP, {"landmarks": [face]}, "template, which is not set; give it the 3 points"),
         (f"{WARP} {TEMPLATE}", {"landmarks": [quad]}, "4 landmarks .* 3 points"),
         (f"{WARP} {TEMPLATE}", {"landmarks": [[1, 1, 5, 1, 3, 4]]}, "N x K x 2"),
     ]:
