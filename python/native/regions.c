@@ -5,6 +5,8 @@
 
 /* Beyond any frame, and far from the end of an int. */
 #define FARTHEST 1e6
+/* Of a box's side: a corner that is rounded by more than this shows in its slot. */
+#define NOTICEABLE_SHARE 0.05
 
 /* A template that is set is a list of pairs. */
 static guint count_template(GstElement *cutter) {
@@ -41,6 +43,26 @@ static gboolean round_span(double from, double to, int *start, guint *length) {
   *length = end > first ? (guint)(end - first) : 1;
   /* What reaches into the frame by a fraction keeps that pixel. */
   *length += to > 0 && end == 0 && first < 0;
+  return TRUE;
+}
+
+static gboolean is_coarse(double from, double to) {
+  const double most = NOTICEABLE_SHARE * (to - from);
+  return most > 0 && most < 0.5 && (fabs(rint(from) - from) > most || fabs(rint(to) - to) > most);
+}
+
+gboolean regions_check_rounding(const Regions *regions, GError **error) {
+  for (gsize i = 0; !regions->param && i < regions->count; i++) {
+    const double *box = regions->numbers + i * regions->n_numbers;
+    if (is_coarse(box[0], box[2]) || is_coarse(box[1], box[3]))
+      return FAIL(error,
+                  "boxes are rounded to whole pixels, which changes the box (%g, %g, %g, %g) "
+                  "noticeably; %s",
+                  box[0], box[1], box[2], box[3],
+                  MAX(box[2], box[3]) <= 1
+                      ? "if these are fractions of the frame, multiply them by its size"
+                      : "for exact corners, give quads to a fusedwarp");
+  }
   return TRUE;
 }
 

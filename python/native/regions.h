@@ -11,5 +11,7 @@ typedef struct {
 
 /* Whether `cutter`, the element with the roi-type, can use them. */
 gboolean regions_suit(const Regions *regions, GstElement *cutter, GError **error);
+/* Fails if a box is so small that rounding its corners matters. */
+gboolean regions_check_rounding(const Regions *regions, GError **error);
 /* Their indices are their ids. Those that no meta can hold are left out. */
 void regions_attach(const Regions *regions, GstBuffer *buffer);

@@ -15,7 +15,7 @@ struct Transform {
   GstCaps *caps;   /* of the latest frame */
   GThread *caller; /* atomic; set while a frame is pushed, and only that thread uses the rest */
   GPtrArray *tensors;
-  gboolean had_gap;
+  gboolean had_gap, has_warned_of_rounding;
   GError *error;
 };
 
@@ -131,12 +131,22 @@ static GstBuffer *with_regions(GstBuffer *frame, const Regions *regions) {
   return buffer;
 }
 
+static void warn_of_rounding(Transform *transform, const Regions *regions) {
+  g_autoptr(GError) warning = NULL;
+  if (transform->has_warned_of_rounding || regions_check_rounding(regions, &warning))
+    return;
+  transform->has_warned_of_rounding = TRUE;
+  gst_bus_post(transform->bus, gst_message_new_warning(NULL, warning, NULL));
+}
+
 GPtrArray *transform_run(Transform *transform, GstSample *frame, const Regions *regions,
                          GError **error) {
   g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_unref);
   GstBuffer *buffer = gst_sample_get_buffer(frame);
   if (regions && !regions_suit(regions, transform->cutter, error))
     return NULL;
+  if (regions)
+    warn_of_rounding(transform, regions);
   while (gpu_backlog_is_full(transform->backlog))
     g_usleep(BACKLOG_POLL_MICROSECONDS);
   transform->tensors = tensors;

@@ -87,6 +87,22 @@ def test_a_box_under_a_pixel_is_that_pixel(backend):
     assert (batch.numpy() == PICTURE[3, 7]).all()
 
 
+@pytest.mark.parametrize(
+    ("box", "advice"),
+    [
+        ((10.5, 10, 14.5, 30), "quads"),
+        ((0.1, 0.2, 0.6, 0.9), "multiply them by its size"),
+        ((10.5, 10.4, 40.6, 30.5), None),
+        ((10, 10, 12, 12), None),
+    ],
+)
+def test_rounding_that_shows_is_warned_of_once(caplog, box, advice):
+    cut = Transform(f"{CUT} ! {CODES}", "cpu")
+    for _ in range(2):
+        assert len(cut(PICTURE, [(0, 0, 8, 8), box])) == 2
+    assert [advice in text for text in caplog.messages] == ([True] if advice else [])
+
+
 def test_the_border_is_normalised_too(backend):
     cut = Transform(f"{CUT} ! fusedconvert layout=nhwc mean=<0.5> std=<0.5>", backend)
     got = cut(PICTURE, BAD_BOXES[:1]).numpy()
