@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from . import _device, _native
 from ._native import Error
 
-TO_RGB = "fusedconvert layout=nhwc ! other/tensors(ANY),types=uint8"
+TO_RGB = "fusedconvert layout=nhwc tone-map=bt2390 ! other/tensors(ANY),types=uint8"
 
 
 class Frame:
@@ -22,7 +22,7 @@ class Frame:
         self.device: str = _device.name_of(self._device)
 
     def numpy(self) -> NDArray[np.uint8]:
-        """A copy on the host, of height x width x 3 in RGB."""
+        """A copy on the host, of height x width x 3 in RGB. HDR and wide gamuts become SDR."""
         _device.claim_process()
         (tensor,) = _native.run(_native.new_transform(TO_RGB, self._device, 0), self._frame, None)
         picture = np.empty(_native.describe_tensor(tensor)[0][1:], np.uint8)

@@ -63,3 +63,17 @@ def test_a_kept_frame_may_be_in_any_format(backend, caps):
     frame = batch.slots[0].frame
     for got in batch.numpy()[0], frame.numpy(), Transform(CODES, backend)(frame).numpy()[0]:
         media.expect_close(got, np.full((24, 48, 3), (0, 255, 0)), 4)
+
+
+def test_a_kept_hdr_frame_is_tone_mapped_or_warned_of(backend, caplog):
+    caps = "video/x-raw,format=P010_10LE,colorimetry=bt2100-pq,width=48,height=24"
+    grey = "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xff808080"
+    mapped = CODES.replace("fusedconvert", "fusedconvert tone-map=bt2390")
+    (batch,) = Reader(gstfused.Launch(f"{grey} ! {caps}"), mapped, backend, keep_frames=True)
+    frame, want = batch.slots[0].frame, batch.numpy()[0]
+    assert want.min() > 180
+    media.expect_close(frame.numpy(), want, 1)
+    media.expect_close(Transform(mapped, backend)(frame).numpy()[0], want, 1)
+    assert not caplog.messages
+    media.expect_close(Transform(CODES, backend)(frame).numpy(), np.full((1, 24, 48, 3), 128), 2)
+    assert "tone-map=bt2390" in caplog.text
