@@ -71,7 +71,7 @@ static void wait_for_backlogs(void) {
     g_usleep(1000);
 }
 
-static void watch(gpointer backlog, gpointer unused);
+static void watch(gpointer data, gpointer unused);
 
 static gpointer load_driver(gpointer unused) {
   GModule *library = g_module_open("libcuda.so.1", G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
