@@ -170,6 +170,11 @@ static int compare_shown(gconstpointer a, gconstpointer b) {
   return order ? order : first->slot - second->slot;
 }
 
+/* lround() is a call, and a box that is shown has no negative coordinate. */
+static int round_to_pixel(double coordinate) {
+  return (int)(coordinate + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
+}
+
 static void show(const FusedRegion *region, const FusedStep *step, int slot, gboolean is_own_slot,
                  GArray *shown) {
   const FusionPicture *output = &step->output;
@@ -182,14 +187,14 @@ static void show(const FusedRegion *region, const FusedStep *step, int slot, gbo
     box.y += (double)slot * output->height;
   }
   /* A box that shrinks to nothing keeps one pixel, so that the object is not lost. */
-  const int x = MIN((int)lround(box.x), output->width - 1);
-  const int y = MIN((int)lround(box.y), (slot + 1) * output->height - 1);
+  const int x = MIN(round_to_pixel(box.x), output->width - 1);
+  const int y = MIN(round_to_pixel(box.y), (slot + 1) * output->height - 1);
   const FusedShownBox entry = {
       .origin = region->origin,
       .slot = slot,
       .is_own_slot = is_own_slot,
-      .box = {x, y, MAX((int)lround(box.x + box.width) - x, 1),
-              MAX((int)lround(box.y + box.height) - y, 1)},
+      .box = {x, y, MAX(round_to_pixel(box.x + box.width) - x, 1),
+              MAX(round_to_pixel(box.y + box.height) - y, 1)},
   };
   g_array_append_val(shown, entry);
 }
