@@ -69,7 +69,7 @@ class Transform:
         self._by_slots[slots] = transform
         while warning := _native.next_warning(transform):
             log.warning("%s", warning)
-        return [Batch(Buffer(tensor)) for tensor in tensors]
+        return list(map(Batch, map(Buffer, tensors)))
 
     def _find_border(self, frame: "_native.Frame") -> Slot:
         """An unused slot, which only a buffer with a box has."""

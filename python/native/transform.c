@@ -45,20 +45,50 @@ static gboolean take_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return TRUE;
 }
 
+static gboolean has_roi_type(GstElement *element) {
+  g_autofree char *type = NULL;
+  if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "roi-type"))
+    g_object_get(element, "roi-type", &type, NULL);
+  return type && *type;
+}
+
+static gboolean may_read_boxes(GstElement *element) {
+  return chain_is_fused(element) ? has_roi_type(element) : !has_type(element, "GstCapsFilter");
+}
+
+static gboolean remove_if_box(GstBuffer *buffer, GstMeta **meta, gpointer box_api) {
+  if ((*meta)->info->api == *(GType *)box_api)
+    *meta = NULL;
+  return TRUE;
+}
+
+static GstPadProbeReturn drop_boxes(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
+  GType box_api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
+  if (gst_buffer_is_writable(info->data))
+    gst_buffer_foreach_meta(info->data, remove_if_box, &box_api);
+  return GST_PAD_PROBE_OK;
+}
+
 /* Every box is meant, whatever type the text names. Returns the element, borrowed. */
 static GstElement *prepare_for_boxes(GstElement *chain, guint slots, GError **error) {
   g_autoptr(GPtrArray) elements = chain_list_elements(chain);
+  GstElement *cutter = NULL;
+  guint n_readers = 0;
   for (guint i = 0; i < elements->len; i++) {
-    g_autofree char *type = NULL;
-    if (g_object_class_find_property(G_OBJECT_GET_CLASS(elements->pdata[i]), "roi-type"))
-      g_object_get(elements->pdata[i], "roi-type", &type, NULL);
-    if (type && *type) {
-      g_object_set(elements->pdata[i], "roi-type", "*", "batch-size", slots, NULL);
-      return elements->pdata[i];
-    }
+    n_readers += may_read_boxes(elements->pdata[i]);
+    if (!cutter && has_roi_type(elements->pdata[i]))
+      cutter = elements->pdata[i];
   }
-  (void)FAIL(error, "the chain takes no boxes; give its fusedcropresize or fusedwarp roi-type=*");
-  return NULL;
+  if (!cutter) {
+    (void)FAIL(error, "the chain takes no boxes; give its fusedcropresize or fusedwarp roi-type=*");
+    return NULL;
+  }
+  g_object_set(cutter, "roi-type", "*", "batch-size", slots, NULL);
+  /* A Batch shows no boxes, and each later element would copy them all. */
+  g_autoptr(GstPad) output = gst_element_get_static_pad(cutter, "src");
+  if (output && n_readers == 1)
+    gst_pad_add_probe(output, GST_PAD_PROBE_TYPE_BUFFER, drop_boxes, NULL, NULL);
+  return cutter;
 }
 
 Transform *transform_new(const char *text, int device, guint slots, GError **error) {

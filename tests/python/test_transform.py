@@ -151,6 +151,12 @@ def test_regions_of_the_chain_need_no_boxes(backend):
     assert np.array_equal(got, parts([(0, 0, 8, 8), (9, 2, 17, 10)]))
 
 
+def test_a_later_element_with_a_roi_type_gets_the_boxes_too(backend):
+    boxes = random_boxes(3)
+    batch = Transform(f"{CUT} batch-size=4 ! {CUT} batch-size=4 ! {CODES}", backend)(PICTURE, boxes)
+    assert np.array_equal(batch.numpy(), parts(boxes))
+
+
 def test_threads_can_share_one(backend):
     cut = Transform(f"{CUT} ! {CODES}", backend)
 
