@@ -5,10 +5,10 @@
 
 /* What the end of a run has said. The run's answers share it, so one flag voids them all. */
 struct FusedBasis {
-  gboolean is_void; /* atomic */
-  GstPad *end;      /* the run's last pad */
+  GstPad *end; /* the run's last pad */
   int slots;
   GstCaps *said;
+  gboolean is_void; /* atomic; not first, since ThreadSanitizer orders owners by that address */
 };
 
 /* Goes along a run with a query. */

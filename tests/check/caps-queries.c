@@ -44,10 +44,10 @@ PLAIN_TEST(their_number_grows_no_faster_than_the_chain) {
                                       "fusedcropresize backend=cpu ! fusedconvert backend=cpu"};
   gst_object_unref(gst_object_ref_sink(g_object_new(query_counter_get_type(), NULL)));
   for (guint i = 0; i < G_N_ELEMENTS(links); i++) {
-    const Counts few = count_queries(links[i], 10), many = count_queries(links[i], 40);
+    const Counts few = count_queries(links[i], 6), many = count_queries(links[i], 24);
     fail_unless(few.start > 10 && few.change > 10, "queries are not counted");
     fail_unless(many.start < 5 * few.start && many.change < 5 * few.change,
-                "%s: %d and %d queries for 10, but %d and %d for 40", links[i], few.start,
+                "%s: %d and %d queries for 6, but %d and %d for 24", links[i], few.start,
                 few.change, many.start, many.change);
   }
 }
@@ -66,9 +66,8 @@ static gboolean answer(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
     return FALSE;
   g_autoptr(GstCaps) caps = gst_caps_from_string(line->taken);
-  line->n_asked++;
   if (line->is_fickle)
-    gst_caps_set_simple(caps, "width", G_TYPE_INT, line->n_asked, NULL);
+    gst_caps_set_simple(caps, "width", G_TYPE_INT, ++line->n_asked, NULL);
   gst_query_set_caps_result(query, caps);
   return TRUE;
 }
@@ -190,11 +189,39 @@ PLAIN_TEST(a_peer_that_never_says_the_same_is_asked_once) {
   g_auto(Line) line;
   init_line(&line, "fusedreduce", "video/x-raw");
   line.is_fickle = TRUE;
-  line.n_asked = 0;
   for (int i = 1; i <= 3; i++) {
     g_autoptr(GstCaps) caps = gst_pad_query_caps(INPUT(line), NULL);
     int width = 0;
     gst_structure_get_int(gst_caps_get_structure(caps, 0), "width", &width);
     fail_unless_equals_int(width, i);
+  }
+}
+
+typedef struct {
+  GstPad *pad;
+  gboolean is_over; /* atomic */
+} Asker;
+
+static gpointer keep_asking(gpointer data) {
+  Asker *asker = data;
+  g_autoptr(GstCaps) batch = gst_caps_from_string("video/x-raw,fused-batch=2");
+  for (int i = 0; !g_atomic_int_get(&asker->is_over); i++)
+    gst_caps_unref(gst_pad_query_caps(asker->pad, i % 2 ? batch : NULL));
+  return NULL;
+}
+
+PLAIN_TEST(no_other_thread_leaves_an_old_answer_behind) {
+  g_auto(Line) line;
+  init_line(&line, "fusedconvert layout=nchw", "other/tensors,dimensions=3:4:3:1");
+  Asker askers[] = {{INPUT(line)}, {pad_of(line.elements[1], GST_PAD_SINK)}};
+  GThread *threads[] = {g_thread_new("ask", keep_asking, &askers[0]),
+                        g_thread_new("ask", keep_asking, &askers[1])};
+  for (int i = 0; i < 200; i++) {
+    gst_util_set_object_arg(G_OBJECT(line.elements[2]), "layout", i % 2 ? "nchw" : "nhwc");
+    expect_first(INPUT(line), "video/x-raw", "height", i % 2 ? "4" : "3");
+  }
+  for (int i = 0; i < 2; i++) {
+    g_atomic_int_set(&askers[i].is_over, TRUE);
+    g_thread_join(threads[i]);
   }
 }
