@@ -42,6 +42,7 @@ struct GpuBacklog {
   GMutex lock;
   GQueue held; /* of GpuMemory, oldest first */
   gboolean is_watched;
+  guint n_releases; /* atomic */
 };
 
 struct GpuMemory {
@@ -176,7 +177,10 @@ static void free_what_is_read(GpuBacklog *backlog, guint spared) {
 static void watch(gpointer data, gpointer unused) {
   GpuBacklog *backlog = data;
   for (gboolean goes_on = TRUE; goes_on;) {
+    const guint n_releases = g_atomic_int_get(&backlog->n_releases);
     g_usleep(WATCH_MICROSECONDS);
+    if (n_releases != (guint)g_atomic_int_get(&backlog->n_releases))
+      continue;
     free_what_is_read(backlog, 0);
     g_mutex_lock(&backlog->lock);
     goes_on = backlog->is_watched = backlog->held.length > 0;
@@ -188,6 +192,7 @@ static void watch(gpointer data, gpointer unused) {
 static void hold_until_read(GpuMemory *memory) {
   GpuBacklog *backlog = g_atomic_rc_box_acquire(memory->backlog);
   g_atomic_int_inc(&n_held);
+  g_atomic_int_inc(&backlog->n_releases);
   g_mutex_lock(&backlog->lock);
   g_queue_push_tail(&backlog->held, memory);
   if (!backlog->is_watched)
