@@ -69,6 +69,7 @@ plugin_sources = files(
   'memory/request.c',
   'memory/trimmer.c',
   'memory/unpack.c',
+  'meta/box-list.c',
   'meta/box-tree.c',
   'meta/describe.c',
   'meta/foreign.c',

@@ -3,6 +3,7 @@
 #include "chain/deferred-memory.h"
 #include "elements/elements.h"
 #include "errors.h"
+#include "meta/box-list.h"
 #include "meta/frames.h"
 #include "meta/geometry.h"
 #include "meta/stats.h"
@@ -14,6 +15,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
   fused_stats_register();
   fused_frames_register();
   fused_witness_register();
+  fused_box_list_register();
   fused_deferred_register();
   return GST_ELEMENT_REGISTER(fusedcropresize, plugin) &&
          GST_ELEMENT_REGISTER(fusedconvert, plugin) && GST_ELEMENT_REGISTER(fusedreduce, plugin) &&

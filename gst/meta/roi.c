@@ -1,5 +1,6 @@
 #include "meta/roi.h"
 
+#include "meta/box-list.h"
 #include "meta/box-tree.h"
 #include "meta/detections.h"
 #include "meta/points.h"
@@ -32,14 +33,15 @@ static gboolean lists(const char *list, const char *name) {
 /* Keeps its last answer, since boxes of one type come in runs. It starts with only `wanted` set. */
 typedef struct {
   GQuark wanted, last;
-  gboolean did_match;
+  gboolean has_answer, did_match;
 } TypeMatcher;
 
 static gboolean type_matches(TypeMatcher *matcher, GQuark type) {
   if (!matcher->wanted || matcher->wanted == type)
     return matcher->wanted != 0;
-  if (!type || type != matcher->last) {
+  if (!matcher->has_answer || type != matcher->last) {
     const char *list = g_quark_to_string(matcher->wanted);
+    matcher->has_answer = TRUE;
     matcher->last = type;
     matcher->did_match = lists(list, "*") || (type && lists(list, g_quark_to_string(type)));
   }
@@ -103,6 +105,7 @@ void fused_roi_collect(GstBuffer *buffer, const FusedRoiFilter *filter, const Fu
   guint kept = regions->len;
   rois = rois ? rois : own_rois;
   list_regions(buffer, regions, rois);
+  fused_box_list_read(buffer, regions);
   FusedRegion *all = (FusedRegion *)regions->data;
   for (guint i = kept; i < regions->len; i++) {
     FusedRegion region = all[i];

@@ -104,6 +104,12 @@ gboolean chain_is_fused(GstElement *element) {
   return factory && g_strcmp0(gst_plugin_feature_get_plugin_name(factory), "fused") == 0;
 }
 
+gboolean chain_starts_with(GstElement *element) {
+  g_autoptr(GstPad) input = gst_element_get_static_pad(element, "sink");
+  g_autoptr(GstPad) peer = input ? gst_pad_get_peer(input) : NULL;
+  return peer && g_str_equal(GST_OBJECT_NAME(GST_OBJECT_PARENT(peer)), INPUT);
+}
+
 void chain_set_device(GstElement *bin, int device) {
   g_autoptr(GPtrArray) elements = chain_list_elements(bin);
   g_autofree char *number = g_strdup_printf("%d", device);

@@ -33,4 +33,7 @@ gboolean chain_explain_failure(GstBus *bus, const char *fallback, GError **error
 /* Each element in `bin`, at any depth, with a reference. */
 GPtrArray *chain_list_elements(GstElement *bin);
 
+/* Whether `element` gets the frames of its chain as they come. */
+gboolean chain_starts_with(GstElement *element);
+
 gboolean chain_is_fused(GstElement *element);

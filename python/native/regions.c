@@ -1,5 +1,7 @@
 #include "regions.h"
 
+#include "gst/meta/box-list.h"
+
 #include <gst/video/video.h>
 #include <math.h>
 
@@ -94,22 +96,38 @@ static GstStructure *new_param(const char *name, const double *points, gsize n_n
   return param;
 }
 
+/* FALSE if no meta can hold it. */
+static gboolean find_box(const Regions *regions, gsize index, FusedListedBox *box) {
+  const double *numbers = regions->numbers + index * regions->n_numbers;
+  double hull[4] = {0};
+  const double *corners = regions->param ? hull : numbers;
+  box->id = (int)index;
+  return (!regions->param || find_corners(numbers, regions->n_numbers, hull)) &&
+         round_span(corners[0], corners[2], &box->x, &box->width) &&
+         round_span(corners[1], corners[3], &box->y, &box->height);
+}
+
 void regions_attach(const Regions *regions, GstBuffer *buffer) {
   const GQuark type = g_quark_from_static_string("box");
   for (gsize i = 0; i < regions->count; i++) {
-    const double *numbers = regions->numbers + i * regions->n_numbers;
-    double hull[4] = {0};
-    const double *box = regions->param ? hull : numbers;
-    int x = 0, y = 0;
-    guint width = 0, height = 0;
-    if ((regions->param && !find_corners(numbers, regions->n_numbers, hull)) ||
-        !round_span(box[0], box[2], &x, &width) || !round_span(box[1], box[3], &y, &height))
+    FusedListedBox box;
+    if (!find_box(regions, i, &box))
       continue;
-    GstVideoRegionOfInterestMeta *roi =
-        gst_buffer_add_video_region_of_interest_meta_id(buffer, type, x, y, width, height);
-    roi->id = (int)i;
+    GstVideoRegionOfInterestMeta *roi = gst_buffer_add_video_region_of_interest_meta_id(
+        buffer, type, box.x, box.y, box.width, box.height);
+    roi->id = box.id;
     if (regions->param)
       gst_video_region_of_interest_meta_add_param(
-          roi, new_param(regions->param, numbers, regions->n_numbers));
+          roi,
+          new_param(regions->param, regions->numbers + i * regions->n_numbers, regions->n_numbers));
   }
+}
+
+void regions_attach_as_list(const Regions *regions, const GstMetaInfo *info, GstBuffer *buffer) {
+  GArray *boxes = g_array_sized_new(FALSE, FALSE, sizeof(FusedListedBox), regions->count);
+  guint count = 0;
+  g_array_set_size(boxes, regions->count);
+  for (gsize i = 0; i < regions->count; i++)
+    count += find_box(regions, i, &g_array_index(boxes, FusedListedBox, count));
+  ((FusedBoxList *)gst_buffer_add_meta(buffer, info, NULL))->boxes = g_array_set_size(boxes, count);
 }

@@ -1,4 +1,4 @@
-/* A Transform's boxes, quads or landmarks as ROI metas. */
+/* A Transform's boxes, quads or landmarks as metas. */
 #pragma once
 
 #include "common.h"
@@ -15,3 +15,5 @@ gboolean regions_suit(const Regions *regions, GstElement *cutter, GError **error
 gboolean regions_check_rounding(const Regions *regions, GError **error);
 /* Their indices are their ids. Those that no meta can hold are left out. */
 void regions_attach(const Regions *regions, GstBuffer *buffer);
+/* The same for plain boxes, in one FusedBoxList, whose `info` that is. */
+void regions_attach_as_list(const Regions *regions, const GstMetaInfo *info, GstBuffer *buffer);

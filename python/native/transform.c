@@ -1,6 +1,7 @@
 #include "transform.h"
 
 #include "chain.h"
+#include "gst/meta/box-list.h"
 
 #include <gst/video/video.h>
 
@@ -8,7 +9,8 @@
 
 struct Transform {
   GstElement *chain;
-  GstElement *cutter; /* borrowed: the element that takes the boxes, or NULL */
+  GstElement *cutter;          /* borrowed: the element that takes the boxes, or NULL */
+  const GstMetaInfo *box_list; /* NULL if boxes must be ROI metas */
   GstBus *bus;
   GstPad *inlet, *outlet;
   GpuBacklog *backlog;
@@ -70,7 +72,8 @@ static GstPadProbeReturn drop_boxes(GstPad *pad, GstPadProbeInfo *info, gpointer
 }
 
 /* Every box is meant, whatever type the text names. Returns the element, borrowed. */
-static GstElement *prepare_for_boxes(GstElement *chain, guint slots, GError **error) {
+static GstElement *prepare_for_boxes(GstElement *chain, guint slots, gboolean *is_only_reader,
+                                     GError **error) {
   g_autoptr(GPtrArray) elements = chain_list_elements(chain);
   GstElement *cutter = NULL;
   guint n_readers = 0;
@@ -84,21 +87,26 @@ static GstElement *prepare_for_boxes(GstElement *chain, guint slots, GError **er
     return NULL;
   }
   g_object_set(cutter, "roi-type", "*", "batch-size", slots, NULL);
+  *is_only_reader = n_readers == 1 && chain_is_fused(cutter);
   /* A Batch shows no boxes, and each later element would copy them all. */
   g_autoptr(GstPad) output = gst_element_get_static_pad(cutter, "src");
-  if (output && n_readers == 1)
+  if (*is_only_reader)
     gst_pad_add_probe(output, GST_PAD_PROBE_TYPE_BUFFER, drop_boxes, NULL, NULL);
   return cutter;
 }
 
 Transform *transform_new(const char *text, int device, guint slots, GError **error) {
   g_autoptr(GstElement) chain = chain_new(text, device, error);
-  GstElement *cutter = chain && slots > 0 ? prepare_for_boxes(chain, slots, error) : NULL;
+  gboolean is_only_reader = FALSE;
+  GstElement *cutter =
+      chain && slots > 0 ? prepare_for_boxes(chain, slots, &is_only_reader, error) : NULL;
   if (!chain || (slots > 0 && !cutter))
     return NULL;
   Transform *transform = g_new0(Transform, 1);
   transform->chain = g_steal_pointer(&chain);
   transform->cutter = cutter;
+  if (is_only_reader && chain_starts_with(cutter))
+    transform->box_list = gst_meta_get_info(FUSED_BOX_LIST_NAME);
   transform->bus = gst_bus_new();
   transform->backlog = gpu_backlog_new();
   transform->inlet = gst_object_ref_sink(gst_pad_new("inlet", GST_PAD_SRC));
@@ -144,7 +152,8 @@ static void announce_caps(Transform *transform, GstCaps *caps) {
 }
 
 /* The frame's pixels, with the metas that say where they lie, and `regions`. */
-static GstBuffer *with_regions(GstBuffer *frame, const Regions *regions) {
+static GstBuffer *with_regions(const Transform *transform, GstBuffer *frame,
+                               const Regions *regions) {
   const GstMeta *layout[] = {gst_buffer_get_meta(frame, GST_VIDEO_META_API_TYPE),
                              gst_buffer_get_meta(frame, GST_VIDEO_CROP_META_API_TYPE)};
   GstBuffer *buffer = gst_buffer_new();
@@ -157,7 +166,10 @@ static GstBuffer *with_regions(GstBuffer *frame, const Regions *regions) {
       layout[i]->info->transform_func(buffer, (GstMeta *)layout[i], frame,
                                       g_quark_from_static_string("gst-copy"),
                                       &(GstMetaTransformCopy){.size = -1});
-  regions_attach(regions, buffer);
+  if (transform->box_list && !regions->param)
+    regions_attach_as_list(regions, transform->box_list, buffer);
+  else
+    regions_attach(regions, buffer);
   return buffer;
 }
 
@@ -183,8 +195,9 @@ GPtrArray *transform_run(Transform *transform, GstSample *frame, const Regions *
   transform->had_gap = FALSE;
   g_atomic_pointer_set(&transform->caller, g_thread_self());
   announce_caps(transform, gst_sample_get_caps(frame));
-  const GstFlowReturn flow = gst_pad_push(transform->inlet, regions ? with_regions(buffer, regions)
-                                                                    : gst_buffer_ref(buffer));
+  const GstFlowReturn flow =
+      gst_pad_push(transform->inlet,
+                   regions ? with_regions(transform, buffer, regions) : gst_buffer_ref(buffer));
   g_atomic_pointer_set(&transform->caller, NULL);
   if (transform->error) {
     g_propagate_error(error, g_steal_pointer(&transform->error));

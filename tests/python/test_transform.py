@@ -157,6 +157,19 @@ def test_a_later_element_with_a_roi_type_gets_the_boxes_too(backend):
     assert np.array_equal(batch.numpy(), parts(boxes))
 
 
+@pytest.mark.parametrize("cutter", ["fusedcropresize", "fusedwarp"])
+@pytest.mark.parametrize(
+    ("before", "after"), [("", ""), ("fusedcropresize left=4 top=2 !", ""), ("", "! identity")]
+)
+def test_boxes_are_cut_and_filtered_wherever_the_element_stands(cutter, before, after):
+    settings = "roi-type=* roi-min-size=8 width=8 height=8 border-color=0xff102030"
+    boxes = [(10, 10, 18, 18), (20, 20, 27, 28), (9, 9, 1, 1), (40, 30, 48, 38)]
+    batch = Transform(f"{before} {cutter} {settings} {after} ! {CODES}", "cpu")(PICTURE, boxes)
+    assert [slot.valid for slot in batch.slots] == [True, False, False, True]
+    assert np.array_equal(batch.numpy()[::3], parts(boxes[::3]))
+    assert batch.slots[3].to_source([0, 0, 8, 8]).tolist() == [40, 30, 48, 38]
+
+
 def test_threads_can_share_one(backend):
     cut = Transform(f"{CUT} ! {CODES}", backend)
 

@@ -67,11 +67,12 @@ static gboolean fit_roi(Reader *reader, const FusedRegion *region, double matrix
   return fit_box(reader, &region->box, 0, matrix);
 }
 
-static gboolean fit_detection(const Reader *reader, const FusedRegion *region, double matrix[9]) {
+static gboolean fit_region(const Reader *reader, const FusedRegion *region, double matrix[9]) {
   GstFusedBox box = region->box;
   double angle = 0;
   box.y += top_of(reader, region);
-  fused_detection_get_oriented(reader->buffer, region->origin.index, &box, &angle);
+  if (region->origin.kind == FUSED_FROM_DETECTION)
+    fused_detection_get_oriented(reader->buffer, region->origin.index, &box, &angle);
   box.y -= top_of(reader, region);
   return fit_box(reader, &box, angle, matrix);
 }
@@ -88,7 +89,7 @@ gboolean fused_warp_read_boxes(const FusedWarp *warp, const FusedNegotiated *neg
     FusedWarpSlot slot = {.from = region->slot, .id = region->id, .origin = region->origin};
     const gboolean fits = region->origin.kind == FUSED_FROM_ROI
                               ? fit_roi(&reader, region, slot.matrix)
-                              : fit_detection(&reader, region, slot.matrix);
+                              : fit_region(&reader, region, slot.matrix);
     if (fits &&
         fused_matrix_normalise(slot.matrix, &negotiated->out.picture) == FUSED_MATRIX_SOUND &&
         fused_warp_shows_input(slot.matrix, negotiated))
