@@ -4,6 +4,10 @@
 static void load_cut(const RowNode *self, Row *row, int width, int slot, const RowSum *sum) {
   const CpuKernels *kernels = self->context->kernels;
   const StoredCut *cut = self->stored;
+  CpuWholeTaps whole = {0};
+  if (sum->whole)
+    whole = (CpuWholeTaps){sum->whole->weights, sum->whole->unit / cut->steps,
+                           sum->whole->bias / cut->steps, sum->whole->fresh};
   for (int c = 0; c < self->channels; c++) {
     float *out = row_at(row, c, self->span.x0);
     const CpuRows rows = {.first = cut_address(cut, c, slot, self->span.x0, sum->y),
@@ -12,7 +16,9 @@ static void load_cut(const RowNode *self, Row *row, int width, int slot, const R
                           .readable = width - self->span.x0,
                           .layout.pixel_stride = 1,
                           .ahead = (ptrdiff_t)cut->image.stride[c] * sum->advance};
-    if (cut->steps != 0)
+    if (sum->whole)
+      kernels->sum_narrow(out, &rows, &whole, span_length(self->span));
+    else if (cut->steps != 0)
       kernels->load_narrow(out, &rows, sum->weights, cut->steps, span_length(self->span));
     else
       kernels->load[CPU_F32](out, &rows, sum->weights, span_length(self->span));

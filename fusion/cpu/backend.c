@@ -1,6 +1,7 @@
 /* The CPU back end: runs a graph's passes round by round, and shares their tiles among threads. */
 #include "fusion/backend.h"
 #include "fusion/cpu/program.h"
+#include "fusion/cpu/slot-order.h"
 #include "fusion/cpu/threads.h"
 
 #include <math.h>
@@ -29,11 +30,12 @@ typedef struct {
   GArray *stored_cuts; /* StoredCut, by node id */
   Program *programs[THREADS_MAX];
   int n_built;
-  GArray *partials; /* Partials, for each of the cuts' passes */
-  GArray *totals;   /* FusionTotals */
+  GArray *partials;   /* Partials, for each of the cuts' passes */
+  GArray *slot_order; /* int: the slots of each of those passes, end to end */
+  GArray *totals;     /* FusionTotals */
 
   /* Of the round that is running. */
-  int first_pass, n_tiles, n_threads;
+  int first_pass, first_slot, n_tiles, n_threads;
   int next_tile; /* atomic */
 } CpuBackend;
 
@@ -88,9 +90,14 @@ static gboolean reserve_cuts(CpuBackend *self, GError **error) {
 }
 
 static void run_tile(CpuBackend *self, Program *program, int index) {
-  int pass = self->first_pass;
-  while (index >= grid_at(self, pass)->n_tiles)
-    index -= grid_at(self, pass++)->n_tiles;
+  int pass = self->first_pass, first_slot = self->first_slot;
+  for (; index >= grid_at(self, pass)->n_tiles; pass++) {
+    index -= grid_at(self, pass)->n_tiles;
+    first_slot += self->cuts.passes[pass].pass->slots;
+  }
+  const int per_slot = grid_at(self, pass)->bands * grid_at(self, pass)->columns;
+  index = g_array_index(self->slot_order, int, first_slot + index / per_slot) * per_slot +
+          index % per_slot;
   Tile tile = grid_tile(grid_at(self, pass), self->cuts.passes[pass].pass, index);
   tile.pass = pass;
   program_run(program, &tile, totals_of(self, pass, index));
@@ -164,6 +171,9 @@ static gboolean prepare(CpuBackend *self, const FusionGraph *graph, GError **err
   if (!reserve_cuts(self, error) || !build_program(self, program, error))
     return FALSE;
   reserve_totals(self);
+  g_array_set_size(self->slot_order, 0);
+  for (int p = 0; p < self->cuts.n_passes; p++)
+    slot_order_append(self->slot_order, self->cuts.passes[p].pass, self->cuts.is_cut);
   return TRUE;
 }
 
@@ -185,7 +195,8 @@ static gboolean run_round(CpuBackend *self, const FusionJob *job, GError **error
   for (int i = 0; i < self->n_threads; i++)
     program_begin_job(self->programs[i], job);
   threads_run(take_tiles, self, self->n_threads);
-  self->first_pass = end;
+  while (self->first_pass < end)
+    self->first_slot += passes[self->first_pass++].pass->slots;
   return TRUE;
 }
 
@@ -194,7 +205,7 @@ static gboolean cpu_start(FusionBackend *backend, const FusionGraph *graph, gboo
   CpuBackend *self = (CpuBackend *)backend;
   if (graph_changed && !prepare(self, graph, error))
     return FALSE;
-  for (self->first_pass = 0; self->first_pass < self->cuts.n_passes;)
+  for (self->first_pass = self->first_slot = 0; self->first_pass < self->cuts.n_passes;)
     if (!run_round(self, job, error))
       return FALSE;
   report->launches = self->cuts.n_rounds;
@@ -317,6 +328,7 @@ static void cpu_free(FusionBackend *backend) {
   g_free(self->stored);
   g_array_unref(self->stored_cuts);
   g_array_unref(self->totals);
+  g_array_unref(self->slot_order);
   g_array_unref(self->partials);
   g_clear_error(&self->level_error);
   g_free(self);
@@ -352,6 +364,7 @@ FusionBackend *fusion_cpu_backend_new(void) {
   self->processors = threads_available();
   self->stored_cuts = g_array_new(FALSE, FALSE, sizeof(StoredCut));
   self->partials = g_array_new(FALSE, FALSE, sizeof(Partials));
+  self->slot_order = g_array_new(FALSE, FALSE, sizeof(int));
   self->totals = g_array_new(FALSE, FALSE, sizeof(FusionTotals));
   threads_ref();
   return &self->backend;

@@ -12,9 +12,9 @@ static int divide_up(int value, int divisor) {
   return (value + divisor - 1) / divisor;
 }
 
-Grid grid_of_pass(const FusionPass *pass, double bytes_per_column) {
+Grid grid_of_pass(const FusionPass *pass, double bytes_per_column, int least_width) {
   Grid grid = {0};
-  int widest = (int)fmin(fmax(RING_BYTES / (bytes_per_column + 1), 4 * COLUMN_UNIT), pass->width);
+  int widest = (int)fmin(fmax(RING_BYTES / (bytes_per_column + 1), least_width), pass->width);
   grid.tile_width =
       fusion_round_up(divide_up(pass->width, divide_up(pass->width, widest)), COLUMN_UNIT);
   grid.columns = divide_up(pass->width, grid.tile_width);

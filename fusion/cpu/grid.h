@@ -18,7 +18,7 @@ typedef struct {
 } Tile;
 
 /* `bytes_per_column` is what the pass's rings keep in cache for each of its columns. */
-Grid grid_of_pass(const FusionPass *pass, double bytes_per_column);
+Grid grid_of_pass(const FusionPass *pass, double bytes_per_column, int least_width);
 /* Leaves the tile's `pass` as 0. */
 Tile grid_tile(const Grid *grid, const FusionPass *pass, int index);
 /* The runs of tiles that `n_threads` make of the pass, each of which fills its rings anew. */

@@ -2,10 +2,12 @@
 
 #include "fusion/color.h"
 #include "fusion/cpu/color-map.h"
+#include "fusion/cpu/early-turn.h"
 #include "fusion/cpu/precision.h"
 #include "fusion/cpu/warp.h"
 #include "fusion/cpu/weight-cache.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Row nodes are repeated under each transpose, so a long chain of turns could have very many. */
@@ -18,6 +20,14 @@ void lowering_init(Lowering *self, const RowContext *context) {
 void lowering_clear(Lowering *self) {
   g_ptr_array_unref(self->row_nodes);
   cascade_choice_clear(&self->choice);
+  fusion_arena_clear(&self->own_nodes);
+}
+
+void lowering_reset(Lowering *self, const gboolean *is_cut, const StoredCut *stored) {
+  self->is_cut = is_cut;
+  self->stored = stored;
+  self->n_row_nodes = 0;
+  fusion_arena_reset(&self->own_nodes);
 }
 
 void lowering_begin_pass(Lowering *self, const FusionGraph *graph, const FusionNode *stores) {
@@ -86,6 +96,9 @@ static RowNode *add_halves(Lowering *self, Scope *scope, const Cascade *cascade)
                             .scale_x = 1,
                             .scale_y = down.scale};
   vertical->flips_rows = cascade_flips_rows(cascade);
+  vertical->fills_pairs = vertical->n_inputs > 0 && resample_gains_by_pairs(cascade, down);
+  if (vertical->fills_pairs)
+    vertical->usage.rows += (int)ceil(down.scale);
   horizontal->usage.scale_x = cascade_greatest_reach(cascade, TRUE).scale;
   scope->last->resample.is_second = TRUE;
   return scope->last;
@@ -199,10 +212,16 @@ static RowNode *add_resample(Lowering *self, Scope *scope, const FusionNode *nod
   return add_filtered(self, scope, &cascade, own).row_node;
 }
 
-static RowNode *add_move(Lowering *self, Scope *scope, const FusionNode *node) {
+static RowNode *add_move(Lowering *self, Scope *scope, const FusionNode *node,
+                         Placement placement) {
   const FusionNode *input = node->inputs[0];
   if (!node->move.transpose)
     return add_row_node(self, scope, &remap_row_class, node, lowering_node(self, scope, input));
+  const FusionNode *better = turn_early(&self->own_nodes, node, self->is_cut);
+  if (better) {
+    scope->placement = placement;
+    return lowering_node(self, scope, better);
+  }
   Scope own = {.placement = placement_of_whole(input, input->width, input->height)};
   return add_transpose(self, scope, node, lowering_node(self, &own, input));
 }
@@ -313,7 +332,7 @@ static RowNode *lower_node(Lowering *self, Scope *scope, const FusionNode *node)
   case FUSION_NODE_ROUND:
     return add_with_inputs(self, scope, &round_row_class, node);
   case FUSION_NODE_MOVE:
-    return add_move(self, scope, node);
+    return add_move(self, scope, node, own);
   case FUSION_NODE_RESAMPLE:
     return add_resample(self, scope, node, own);
   case FUSION_NODE_FIELDS:

@@ -1,6 +1,7 @@
 /* Turns the nodes of a pass into row nodes. */
 #pragma once
 
+#include "fusion/arena.h"
 #include "fusion/cpu/cascade-choice.h"
 #include "fusion/cpu/yuv.h"
 
@@ -19,7 +20,8 @@ typedef struct {
 
   GPtrArray *row_nodes; /* the first n_row_nodes are in use, inputs before their users */
   guint n_row_nodes;
-  GError *error; /* once it is set, the row nodes must not be used */
+  FusionArena own_nodes; /* that the graph lacks */
+  GError *error;         /* once it is set, the row nodes must not be used */
 
   /* Of the present pass. */
   const FusionNode *stores;
@@ -30,6 +32,8 @@ typedef struct {
 void lowering_init(Lowering *self, const RowContext *context);
 void lowering_clear(Lowering *self);
 
+/* Forgets all row nodes. */
+void lowering_reset(Lowering *self, const gboolean *is_cut, const StoredCut *stored);
 /* `stores` is the cut that the pass stores, or NULL. */
 void lowering_begin_pass(Lowering *self, const FusionGraph *graph, const FusionNode *stores);
 /* The row node with the values of `node` at the scope's placement, which may be an earlier one. */

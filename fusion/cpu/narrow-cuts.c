@@ -1,15 +1,14 @@
 #include "fusion/cpu/narrow-cuts.h"
 
+#include "fusion/cpu/cascade.h"
+#include "fusion/cpu/precision.h"
 #include "fusion/precision.h"
+#include "kernels/cpu/kernels.h"
 
 #include <math.h>
 
 /* Smaller cuts stay in a second-level cache as floats. */
 #define LEAST_BYTES (512 << 10)
-/* In codes, or in 255ths of a float channel's range. With the sixteenth that gathering may take, it
- * stays below the bound of the bias. */
-#define ALLOWANCE (1.0 / 32)
-
 /* A power of two, so that whole codes stay exact. */
 static double steps_for(const FusionNode *node) {
   double high = 0;
@@ -25,29 +24,71 @@ gboolean cut_may_be_narrow(const FusionNode *node) {
   return fusion_cut_size(node) >= LEAST_BYTES && steps_for(node) > 0;
 }
 
+typedef struct {
+  const gboolean *is_cut, *is_filtered;
+  double allowance;
+  double spare; /* for the cuts that are filtered */
+} Narrowing;
+
+static double spare_of(const Narrowing *narrowing, const FusionNode *node) {
+  return narrowing->is_filtered[node->id] ? narrowing->spare : 0;
+}
+
 static double narrowing_error(const FusionNode *node, int channel, const void *data) {
-  const gboolean *is_cut = data;
-  return is_cut[node->id] && cut_may_be_narrow(node) ? 0.5 / steps_for(node) : 0;
+  const Narrowing *narrowing = data;
+  return narrowing->is_cut[node->id] && cut_may_be_narrow(node)
+             ? (0.5 + spare_of(narrowing, node)) / steps_for(node)
+             : 0;
 }
 
 /* A ROUND node must agree with an output, which may be computed without the cut. */
-static gboolean is_precise_enough(const FusionGraph *graph, const gboolean *is_cut) {
-  const FusionErrorBudget budget = {narrowing_error, is_cut, ALLOWANCE, ALLOWANCE / 255,
-                                    .rounds_exact_values = TRUE};
+static gboolean is_precise_enough(const FusionGraph *graph, const Narrowing *narrowing) {
+  const FusionErrorBudget budget = {narrowing_error, narrowing, narrowing->allowance,
+                                    narrowing->allowance / 255, .rounds_exact_values = TRUE};
   return fusion_graph_keeps_budget(graph, &budget);
 }
 
+/* By node id: whether a cascade could start there. */
+static gboolean *find_filtered(const FusionGraph *graph, const gboolean *is_cut) {
+  gboolean *is_filtered = g_new0(gboolean, graph->n_nodes);
+  for (int n = graph->n_nodes - 1; n >= 0; n--) {
+    const FusionNode *node = graph->nodes[n];
+    const gboolean passes_on =
+        is_filtered[n] && !is_cut[n] && (node->type == FUSION_NODE_AFFINE || cascade_takes(node));
+    for (int i = 0; i < node->n_inputs; i++)
+      is_filtered[node->inputs[i]->id] |= node->type == FUSION_NODE_RESAMPLE || passes_on;
+  }
+  return is_filtered;
+}
+
+/* To a quarter of a step. */
+static void find_spare(const FusionGraph *graph, Narrowing *narrowing) {
+  for (int bit = 4; bit >= -2; bit--) {
+    narrowing->spare += exp2(bit);
+    if (!is_precise_enough(graph, narrowing))
+      narrowing->spare -= exp2(bit);
+  }
+}
+
 void narrow_cuts(const FusionGraph *graph, const FusionCuts *cuts, StoredCut *stored) {
-  if (!cuts->reason || !is_precise_enough(graph, cuts->is_cut))
+  if (!cuts->reason)
     return;
+  g_autofree gboolean *is_filtered = find_filtered(graph, cuts->is_cut);
+  Narrowing narrowing = {cuts->is_cut, is_filtered, precision_left_for_cuts(graph)};
+  if (!is_precise_enough(graph, &narrowing))
+    return;
+  find_spare(graph, &narrowing);
   for (const FusionScheduledPass *pass = cuts->passes; pass->stores; pass++) {
     StoredCut *cut = &stored[pass->stores->id];
     if (!cut_may_be_narrow(pass->stores))
       continue;
     cut->steps = (float)steps_for(pass->stores);
+    cut->spare = (float)spare_of(&narrowing, pass->stores);
+    /* Rows start on cache lines, unless they are too short for that to fit in the floats' room. */
+    const gsize half = cut->image.stride[0] / 2, lines = fusion_round_up((int)half, CPU_CACHE_LINE);
     for (int c = 0; c < pass->stores->channels; c++) {
-      cut->image.stride[c] /= 2;
-      cut->image.slot_stride[c] /= 2;
+      cut->image.stride[c] = lines < 2 * half ? lines : half;
+      cut->image.slot_stride[c] = cut->image.stride[c] * pass->stores->height;
     }
   }
 }

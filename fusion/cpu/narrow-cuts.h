@@ -7,6 +7,7 @@
 typedef struct {
   FusionImage image;
   float steps; /* of 16 bits to a value of 1; 0 for floats */
+  float spare; /* the steps that a reader may be off by, beyond the rounding */
 } StoredCut;
 
 /* Whether a cut is large enough to gain, and has the bounds for it. */

@@ -9,6 +9,8 @@
 #define GATHER_ERROR (255 * 0.5 / CPU_GATHER_ONE)
 /* In codes. The error may have the same sign everywhere, so this is below the bound of the bias. */
 #define WHOLE_ALLOWANCE (1.0 / 16)
+/* With the one above, it is still below that bound. */
+#define CUT_ALLOWANCE (1.0 / 32)
 /* Of a float channel's range: a quarter of its bound. */
 #define FLOAT_ALLOWANCE (1.0 / 16 / 255)
 /* The bicubic filter's steepest slope, times its gain along the other axis. */
@@ -57,4 +59,11 @@ gboolean precision_allows_curves(const FusionGraph *graph) {
   for (int i = 0; i < graph->n_nodes; i++)
     has_warp |= graph->nodes[i]->type == FUSION_NODE_WARP;
   return has_warp && fusion_graph_keeps_budget(graph, &budget);
+}
+
+double precision_left_for_cuts(const FusionGraph *graph) {
+  for (int i = 0; i < graph->n_nodes; i++)
+    if (graph->nodes[i]->type == FUSION_NODE_WARP || gather_error(graph->nodes[i], 0, NULL) > 0)
+      return CUT_ALLOWANCE;
+  return CUT_ALLOWANCE + WHOLE_ALLOWANCE;
 }

@@ -10,3 +10,5 @@ gboolean precision_gather_is_exact(const FusionNode *node);
 gboolean precision_allows_gathers(const FusionGraph *graph);
 /* The same, if all warps that interpolate take their positions from curves. */
 gboolean precision_allows_curves(const FusionGraph *graph);
+/* What narrow cuts may add: in codes, or in 255ths of a float channel's range. */
+double precision_left_for_cuts(const FusionGraph *graph);

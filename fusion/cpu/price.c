@@ -32,6 +32,8 @@
 #define DEMOSAIC 0.15
 #define WARP_TAP 0.2
 #define SOURCE_WARP 0.55
+/* For a sample of the source, which has left the cache: */
+#define SOURCE 0.04
 /* For a byte of a cut that stays in cache, and of a larger one: */
 #define CACHED_BYTE 0.01
 #define CUT_BYTE 0.08
@@ -96,7 +98,8 @@ static double price_vertical(const RowNode *self, Footprint *asked, double n) {
     spread_rows(asked, axis.scale, axis.taps, axis.samples);
   if (self->n_inputs)
     return n * (COPY + TAP * axis.taps) + rows * ROW_TAP * axis.taps;
-  return n * price_load(self->context->kernels, axis.taps);
+  const double fetching = self->stored ? 0 : SOURCE * fmin(axis.scale, axis.taps);
+  return n * (price_load(self->context->kernels, axis.taps) + fetching);
 }
 
 static double price_horizontal(const RowNode *self, Footprint *asked, double n) {
@@ -232,7 +235,7 @@ CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gb
   const double columns = fmin(x.scale, x.samples / cascade_outputs(cascade, TRUE));
   const double rows = y.taps > MAX_KEPT_TAPS && !loads ? y.taps : fmin(y.scale, y.taps);
   const double across = price_across(kernels, x.scale, x.taps), down = COPY + TAP * y.taps;
-  double each = across + columns * (loads ? price_load(kernels, y.taps) : down);
+  double each = across + columns * (loads ? price_load(kernels, y.taps) + SOURCE * rows : down);
   if (cascade_goes_across_first(cascade))
     each = rows * across + down;
   return (CascadePrice){(each + (cascade->is_turned ? TURN : 0)) * cascade->input->channels,

@@ -10,7 +10,8 @@
 #define MAX_LEAD 256
 /* Prices assume this many threads, since no result may depend on the real number. */
 #define PRICED_THREADS 4
-#define LAUNCH_MICROSECONDS 20
+#define LAUNCH_MICROSECONDS 4
+#define SHARED_LAUNCH_MICROSECONDS 20
 
 typedef struct {
   Scope scope;
@@ -68,6 +69,7 @@ static void size_ring(RowNode *row_node) {
   if (row_node->n_users > 1)
     row_node->n_rows =
         MAX(row_node->n_rows, (int)fmin(row_node->most_lead - row_node->least_lead, MAX_LEAD) + 1);
+  row_node->n_rows += row_node->fills_pairs;
   for (int i = 0; i < row_node->n_inputs; i++)
     add_user(row_node->inputs[i], row_node->usage.rows,
              row_node->most_lead * row_node->usage.scale_y,
@@ -106,6 +108,17 @@ static double size_rings(const Program *program, const Pass *pass) {
   return bytes;
 }
 
+/* A turn's block may leave the cache sooner than a streamed picture be written in short pieces: the
+ * block is read in order, and the pieces' ends are parts of cache lines. */
+static int least_tile_width(const Program *program, const Pass *pass) {
+  gboolean streams = FALSE, turns = FALSE;
+  for (int i = 0; i < pass->n_outputs; i++)
+    streams |= pass->outputs[i].streams && !pass->outputs[i].stored && !pass->outputs[i].moves_yuv;
+  for (guint i = pass->first_row_node; i < pass->end_row_node; i++)
+    turns |= row_node_at(program, i)->class == &transpose_row_class;
+  return streams && turns ? 1024 : 256;
+}
+
 static void build_pass(Program *program, Pass *pass, const FusionScheduledPass *scheduled) {
   const FusionPass *from = scheduled->pass;
   *pass = (Pass){.n_outputs = from->n_outputs, .first_row_node = program->lowering.n_row_nodes};
@@ -127,7 +140,7 @@ static void build_pass(Program *program, Pass *pass, const FusionScheduledPass *
   if (program->lowering.error)
     return;
   pass->end_row_node = program->lowering.n_row_nodes;
-  pass->grid = grid_of_pass(from, size_rings(program, pass));
+  pass->grid = grid_of_pass(from, size_rings(program, pass), least_tile_width(program, pass));
   pass->microseconds = price_pass(program, pass, from, 1);
 }
 
@@ -141,9 +154,7 @@ FusionPrice program_price(void *data, const FusionScheduledPass *scheduled,
                           const gboolean *is_cut) {
   Program *program = data;
   Pass pass;
-  program->lowering.is_cut = is_cut;
-  program->lowering.stored = NULL;
-  program->lowering.n_row_nodes = 0;
+  lowering_reset(&program->lowering, is_cut, NULL);
   build_pass(program, &pass, scheduled);
   if (program->lowering.error) {
     g_clear_error(&program->lowering.error);
@@ -155,9 +166,9 @@ FusionPrice program_price(void *data, const FusionScheduledPass *scheduled,
       pass.microseconds, MIN((int)ceil(share * PRICED_THREADS), pass.grid.n_tiles));
   double microseconds = price_pass(program, &pass, scheduled->pass, n_threads);
   if (scheduled->stores)
-    microseconds += LAUNCH_MICROSECONDS;
+    microseconds += n_threads > 1 ? SHARED_LAUNCH_MICROSECONDS : LAUNCH_MICROSECONDS;
   /* Threads count for less than their number: the cores may be fewer, or have other work. */
-  return (FusionPrice){.microseconds = microseconds / sqrt(n_threads)};
+  return (FusionPrice){.microseconds = microseconds / cbrt(n_threads)};
 }
 
 static gsize lay_out(Program *program, Arena arena) {
@@ -189,9 +200,7 @@ static gboolean allocate(Program *program, GError **error) {
 
 gboolean program_build(Program *program, const FusionCuts *cuts, const StoredCut *stored,
                        GError **error) {
-  program->lowering.is_cut = cuts->is_cut;
-  program->lowering.stored = stored;
-  program->lowering.n_row_nodes = 0;
+  lowering_reset(&program->lowering, cuts->is_cut, stored);
   g_array_set_size(program->passes, cuts->n_passes);
   for (int p = 0; p < cuts->n_passes; p++)
     build_pass(program, pass_at(program, p), &cuts->passes[p]);

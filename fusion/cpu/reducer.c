@@ -71,7 +71,8 @@ static void add_comparisons(TileReducer *self, const Run *run, const float *valu
     partial->below += kernels->count_below(values, reducer->threshold, run->n);
   if (reductions & FUSION_REDUCE_CHANGE) {
     gsize row = (gsize)run->slot * node->height + run->y;
-    partial->change += kernels->change(values, reducer->saved + row * node->width + run->x, run->n);
+    partial->change += kernels->change(values, reducer->saved + row * node->width + run->x,
+                                       (ptrdiff_t)node->width * (run->n > 512 ? 1 : 4), run->n);
   }
   if (reductions & FUSION_REDUCE_HISTOGRAM)
     kernels->bin_floats(&self->histograms[run->channel], values, reducer->bin_origin,

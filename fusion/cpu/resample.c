@@ -12,13 +12,20 @@ static void find_input_slot(RowNode *self) {
                             : cascade_input_slot(&self->resample.cascade, self->slot);
 }
 
+static gboolean sums_integers(const RowNode *self) {
+  return self->stored && self->stored->spare > 0 && self->context->kernels->sum_narrow;
+}
+
 static void vertical_reserve(RowNode *self, Arena *arena) {
-  self->resample.down.cache = weight_cache_new(&self->resample.cascade, WEIGHTS_DOWN, arena);
+  self->resample.down.cache = weight_cache_new(
+      &self->resample.cascade, sums_integers(self) ? WEIGHTS_DOWN_WHOLE : WEIGHTS_DOWN, arena);
 }
 
 static void vertical_bind(RowNode *self) {
   find_input_slot(self);
   self->resample.down.weights = weight_cache_get(self->resample.down.cache, self->slot);
+  if (sums_integers(self)) /* loads then keep to one cache line */
+    self->span.x0 -= self->span.x0 % (CPU_CACHE_LINE / (int)sizeof(int16_t));
   if (self->n_inputs > 0)
     row_node_demand(self->inputs[0], self->resample.from, self->span);
 }
@@ -53,10 +60,52 @@ static inline RowSum row_sum(const RowNode *self, const Row *row, int y) {
   const Weights *weights = self->resample.down.weights;
   int last = span_length(weights->outputs) - 1, place = y - weights->outputs.x0;
   int now = CLAMP(place, 0, last), later = CLAMP(place + row_node_lookahead(self, row, y), 0, last);
+  const gboolean takes_whole = weights->wholes && weights->counts[now] > 1 &&
+                               weights->wholes[now].error <= self->stored->spare;
   return (RowSum){.y = weights->starts[now],
                   .count = weights->counts[now],
                   .advance = weights->starts[later] - weights->starts[now],
-                  .weights = weights->values + (gsize)now * weights->stride};
+                  .weights = weights->values + (gsize)now * weights->stride,
+                  .whole = takes_whole ? &weights->wholes[now].taps : NULL};
+}
+
+/* Weights of 0 stand in for the rows that only the other output has, and would spread infinities.
+ */
+gboolean resample_gains_by_pairs(const Cascade *cascade, Reach down) {
+  for (int c = 0; c < cascade->input->channels; c++)
+    if (!isfinite(cascade->input->high[c] - cascade->input->low[c]))
+      return FALSE;
+  return down.taps >= fmax(4, 2 * down.scale) && down.taps + ceil(down.scale) <= CPU_MIX_PAIR_ROWS;
+}
+
+/* Fills `row` and the one below it, which loads the rows that they share once. Fails if there is no
+ * room for that one, or its taps do not follow. */
+static gboolean vertical_pair(RowNode *self, Row *row, int y, const RowSum *upper) {
+  Row *const rows[] = {row, &self->rows[(y + 1) % self->n_rows]};
+  const RowSum lower = row_sum(self, row, y + 1);
+  const int count = MAX(upper->count, lower.y + lower.count - upper->y);
+  if (rows[1] == row || rows[1]->holders > 0 || lower.y < upper->y || count > self->usage.rows)
+    return FALSE;
+  CpuMixPair mix;
+  mix.count = count;
+  Row *held[CPU_MIX_PAIR_ROWS];
+  for (int k = 0; k < count; k++) {
+    const int place = upper->y + k - lower.y;
+    held[k] = row_node_pull(self->inputs[0], upper->y + k);
+    mix.factors[0][k] = k < upper->count ? upper->weights[k] : 0;
+    mix.factors[1][k] = place >= 0 && place < lower.count ? lower.weights[place] : 0;
+  }
+  for (int c = 0; c < self->channels; c++) {
+    float *const out[] = {rows[0]->channels[c], rows[1]->channels[c]};
+    for (int k = 0; k < count; k++)
+      mix.in[k] = row_at(held[k], c, self->span.x0);
+    self->context->kernels->mix_pair(out, &mix, span_length(self->span));
+  }
+  for (int k = 0; k < count; k++)
+    row_release(held[k]);
+  rows[1]->y = y + 1;
+  rows[1]->fresh = FALSE;
+  return TRUE;
 }
 
 static void vertical_fill(RowNode *self, Row *row, int y) {
@@ -65,6 +114,12 @@ static void vertical_fill(RowNode *self, Row *row, int y) {
     row_node_load(self, row, self->resample.cascade.input, self->resample.from, &sum);
     return;
   }
+  const gboolean pairs = self->fills_pairs && y == self->resample.next_row &&
+                         y + 1 < self->height && !self->flips_rows &&
+                         vertical_pair(self, row, y, &sum);
+  self->resample.next_row = y + 1 + pairs;
+  if (pairs)
+    return;
   if (self->runs_upwards != self->flips_rows)
     row_node_pull_in_order(self->inputs[0], sum.y, sum.count);
   for (int k = 0; k < sum.count; k += VERTICAL_BATCH)
@@ -136,15 +191,24 @@ static void horizontal_filter(const RowNode *self, Row *row, const Row *in, Span
     taps.windows += place / CPU_WIDE_GROUP * taps.parts;
     taps.places += place * taps.parts;
   }
+  const CpuKernels *kernels = self->context->kernels;
+  float *out[FUSION_MAX_CHANNELS] = {NULL};
   for (int c = 0; c < self->channels; c++) {
     /* The padding of an axis with few samples reaches into the slack. */
     if (weights->first + taps.count > weights->last + 1)
       memset(row_at(in, c, self->inputs[0]->span.x1), 0, CPU_WIDE_GROUP * sizeof(float));
-    self->context->kernels->resample[weights->shape](row_at(row, c, span.x0), row_at(in, c, in->x0),
-                                                     in->x0, &taps, span_length(span));
+    out[c] = row_at(row, c, span.x0);
+  }
+  int done = 0;
+  for (; weights->shape == CPU_TAPS_WINDOWS && done + 2 <= self->channels; done += 2)
+    kernels->resample_pair(out + done, (const float *const *)in->channels + done, in->x0, &taps,
+                           span_length(span));
+  for (; done < self->channels; done++)
+    kernels->resample[weights->shape](out[done], in->channels[done], in->x0, &taps,
+                                      span_length(span));
+  for (int c = 0; c < self->channels; c++)
     if (!(input->low[c] > -FLT_MAX && input->high[c] < FLT_MAX))
       redo_not_numbers(self, row, in, c, span);
-  }
 }
 
 static void repeat_sample(const RowNode *self, Row *row, const Row *in, int sample, Span span) {

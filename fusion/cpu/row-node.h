@@ -90,6 +90,7 @@ struct RowNode {
   RowNode *earlier;        /* the row node before it among those that are bound together */
   const FusionNode *gives; /* the node whose values it has; NULL for a step towards them */
   gboolean ends_cascade, flips_rows;
+  gboolean fills_pairs; /* it may fill the next row too, for which its ring has room */
   Placement placement;
 
   /* What its users need, all together. */
@@ -110,6 +111,7 @@ struct RowNode {
       Cascade cascade;
       Filter across, down;
       gboolean is_second; /* of two halves */
+      int next_row;       /* after those that were last filled */
       int from;           /* the input's slot */
       /* Of a coverage. */
       float colors[FUSION_MAX_CHANNELS];
@@ -214,6 +216,7 @@ static inline const guint8 *read_pixel_address(const FusionNode *node, int chann
 typedef struct {
   int y, count, advance;
   const float *weights;
+  const CpuWholeTaps *whole; /* for a narrow cut whose step is 1, if they are precise enough */
 } RowSum;
 
 /* How many rows ahead to prefetch. `row` still has an earlier row's number, which tells a picture

@@ -55,7 +55,7 @@ static void store_bundle(const RowOutput *self, const Bundle *bundle, const Row 
     in[i] = values_of(self, row, bundle->channels[i]);
   int first = bundle->channels[0], n = span_length(self->span);
   if (self->stored && self->stored->steps != 0) {
-    kernels->store_narrow((guint16 *)cut_address(self->stored, first, self->slot, self->span.x0, y),
+    kernels->store_narrow((gint16 *)cut_address(self->stored, first, self->slot, self->span.x0, y),
                           in[0], self->stored->steps, n);
     return;
   }

@@ -1,5 +1,6 @@
 #include "fusion/cpu/tap-tables.h"
 
+#include <math.h>
 #include <string.h>
 
 /* More parts than this would be mostly padding. */
@@ -119,5 +120,33 @@ void tap_tables_gather(Weights *weights, const FusionNode *read) {
     group->places[tap + 1] = first + last * pitch - *window;
     group->weights[tap + 1] = (int16_t)(second * CPU_GATHER_ONE + 0.5F);
     group->weights[tap] = (int16_t)(CPU_GATHER_ONE - group->weights[tap + 1]);
+  }
+}
+
+/* The bias has the exact weights, so an error grows only with a sample's distance from the middle.
+ */
+static WholeTaps whole_taps(int16_t *out, const float *values, int count) {
+  float sum = 0, size = 0, greatest = 0x1p-20F, error = 0;
+  for (int k = 0; k < count; k++) {
+    sum += values[k];
+    size += fabsf(values[k]);
+    greatest = MAX(greatest, fabsf(values[k]));
+  }
+  const float scale = MAX(G_MAXUINT16 - 16 - count, 1) / MAX(size, 2 * greatest);
+  for (int k = 0; k < count; k++) {
+    const float exact = values[k] * scale;
+    out[k] = (int16_t)(exact + copysignf(0.5F, exact));
+    error += fabsf(exact - out[k]);
+  }
+  out[count] = 0;
+  return (WholeTaps){{out, 1 / scale, sum * CPU_NARROW_MIDDLE}, error / scale * CPU_NARROW_MIDDLE};
+}
+
+void tap_tables_whole(Weights *weights) {
+  for (gsize i = 0; i < (gsize)span_length(weights->outputs); i++) {
+    weights->wholes[i] = whole_taps(weights->whole_values + i * (weights->stride + 1),
+                                    weights->values + i * weights->stride, weights->counts[i]);
+    weights->wholes[i].taps.fresh =
+        i ? ABS(weights->starts[i] - weights->starts[i - 1]) : weights->counts[i];
   }
 }

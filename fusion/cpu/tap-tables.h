@@ -18,3 +18,5 @@ TapTables tap_tables_new(gsize outputs, gsize weights, gboolean has_windows, Are
 void tap_tables_fill(const TapTables *tables, Weights *weights, int count);
 /* Sets `gathers`, for the samples of a READ node. */
 void tap_tables_gather(Weights *weights, const FusionNode *read);
+/* Fills `wholes`. */
+void tap_tables_whole(Weights *weights);

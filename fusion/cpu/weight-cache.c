@@ -8,6 +8,7 @@
 
 /* Slots whose tables do not all fit in this many bytes take turns. */
 #define CACHE_BYTES (3 << 20)
+#define MOST_PREFETCHED 4096 /* weights */
 
 typedef struct {
   Weights weights;
@@ -21,13 +22,13 @@ typedef struct {
 struct WeightCache {
   const Cascade *cascade;
   WeightUse use;
-  int n_entries;
+  int n_entries, latest_slot;
   Entry *entries;
   Weigher *weigher;
 };
 
 static gboolean is_horizontal(WeightUse use) {
-  return use != WEIGHTS_DOWN;
+  return use != WEIGHTS_DOWN && use != WEIGHTS_DOWN_WHOLE;
 }
 
 static gboolean has_tap_tables(WeightUse use) {
@@ -70,6 +71,11 @@ static Entry entry_new(WeightUse use, const Room *room, Arena *arena) {
   entry.weights.values = arena_take(arena, room->values * sizeof(float));
   if (use == WEIGHTS_GATHERED)
     entry.weights.gathers = arena_take(arena, room->outputs / CPU_GROUP * sizeof(CpuGather));
+  if (use == WEIGHTS_DOWN_WHOLE) {
+    entry.weights.wholes = arena_take(arena, room->outputs * sizeof(WholeTaps));
+    entry.weights.whole_values =
+        arena_take(arena, (room->values + room->outputs) * sizeof(int16_t));
+  }
   if (has_tap_tables(use))
     entry.tables =
         tap_tables_new(room->outputs, room->padded_values, use == WEIGHTS_IN_WINDOWS, arena);
@@ -121,7 +127,33 @@ static int compute(const WeightCache *cache, int slot, Weights *weights) {
   return most;
 }
 
-/* Slots come in order, so all that do not fit share the last entry, and the others stay. */
+static void prefetch(const void *from, gsize bytes) {
+  for (gsize at = 0; from && at < bytes; at += CPU_CACHE_LINE) {
+    __builtin_prefetch((const char *)from + at);
+    __asm__ volatile(""); /* GCC drops a function that only prefetches */
+  }
+}
+
+/* The tables of many slots leave the cache from frame to frame, and are too short for a processor
+ * to foresee. */
+static void prefetch_tables(const WeightCache *cache, const Weights *weights) {
+  const gsize n = span_length(weights->outputs);
+  if (n * weights->stride > MOST_PREFETCHED)
+    return;
+  if (has_tap_tables(cache->use)) {
+    prefetch(weights->taps.starts, n * sizeof(int32_t));
+    prefetch(weights->taps.places, n * weights->taps.parts);
+    prefetch(weights->taps.weights, n * weights->taps.count * sizeof(float));
+  } else if (!is_horizontal(cache->use)) {
+    prefetch(weights->starts, n * sizeof(int32_t));
+    prefetch(weights->counts, n * sizeof(int32_t));
+    prefetch(weights->wholes, n * sizeof(WholeTaps));
+    prefetch(weights->whole_values, n * (weights->stride + 1) * sizeof(int16_t));
+    prefetch(weights->wholes ? NULL : weights->values, n * weights->stride * sizeof(float));
+  }
+}
+
+/* All slots that do not fit share the last entry, and the others stay. */
 const Weights *weight_cache_get(WeightCache *cache, int slot) {
   Entry *entry = &cache->entries[MIN(slot, cache->n_entries - 1)];
   if (entry->weights.slot != slot) {
@@ -130,7 +162,12 @@ const Weights *weight_cache_get(WeightCache *cache, int slot) {
       tap_tables_fill(&entry->tables, &entry->weights, count);
     if (cache->use == WEIGHTS_GATHERED)
       tap_tables_gather(&entry->weights, cache->cascade->input);
+    if (cache->use == WEIGHTS_DOWN_WHOLE)
+      tap_tables_whole(&entry->weights);
     entry->weights.slot = slot;
+  } else if (slot != cache->latest_slot) {
+    prefetch_tables(cache, &entry->weights);
   }
+  cache->latest_slot = slot;
   return &entry->weights;
 }

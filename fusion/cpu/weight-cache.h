@@ -4,6 +4,12 @@
 #include "fusion/cpu/row-node.h"
 #include "fusion/weights.h"
 
+/* An output's weights as integers, for a narrow cut whose step is 1. */
+typedef struct WholeTaps {
+  CpuWholeTaps taps;
+  float error; /* in steps, at most */
+} WholeTaps;
+
 /* Output outputs.x0 + i has counts[i] weights, none 0 at either end, for the samples from
  * starts[i]. Outputs before and after those listed are the axis's first and last sample, as is the
  * listed one next to them. */
@@ -18,10 +24,13 @@ typedef struct Weights {
   CpuTapShape shape;
   CpuTaps taps;
   CpuGather *gathers;
+  WholeTaps *wholes; /* per output */
+  int16_t *whole_values;
 } Weights;
 
 typedef enum {
   WEIGHTS_DOWN,
+  WEIGHTS_DOWN_WHOLE,
   WEIGHTS_PLAIN_ACROSS,
   WEIGHTS_ACROSS,
   WEIGHTS_IN_WINDOWS,
@@ -30,6 +39,9 @@ typedef enum {
 
 /* Whether the node has two taps each way, near enough to each other, on the source's bytes. */
 gboolean resample_can_gather(const FusionNode *node);
+
+/* Whether a vertical half, of this reach and on computed rows, should make two rows at once. */
+gboolean resample_gains_by_pairs(const Cascade *cascade, Reach down);
 
 /* NULL if the arena only counts. `cascade` must outlive it. */
 WeightCache *weight_cache_new(const Cascade *cascade, WeightUse use, Arena *arena);

@@ -10,9 +10,10 @@
           each(positions, level) each(warp, level) each(warp_source, level)
 #define CPU_OVERRIDES(each)                                                                        \
   each(load, x86) each(store, x86) each(resample, x86) each(reduce, x86) each(yuv, x86)            \
-      each(repack, x86)
+      each(repack, x86) each(narrow, x86)
 #define CPU_WIDE_OVERRIDES(each)                                                                   \
-  each(load, x86_wide) each(store, x86_wide) each(resample, x86_wide) each(yuv, x86_wide)
+  each(load, x86_wide) each(store, x86_wide) each(resample, x86_wide) each(yuv, x86_wide)          \
+      each(narrow, x86_wide)
 
 #define CPU_INIT_NAME(family, level) cpu_init_##family##_##level
 #define CPU_INIT_AT(family, level) void CPU_INIT_NAME(family, level)(CpuKernels * kernels)

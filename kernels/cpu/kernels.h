@@ -47,6 +47,15 @@ typedef struct {
 
 /* out = the weighted sum of the rows. */
 typedef void CpuLoad(float *out, const CpuRows *rows, const float *weights, int n);
+/* A narrow sample is a signed count of steps from this one. */
+#define CPU_NARROW_MIDDLE 32768
+/* out = bias + unit * the weighted sum of narrow rows. The sizes of the weights add up to less than
+ * 2^16, and a weight of 0 follows an odd count. */
+typedef struct {
+  const int16_t *weights;
+  float unit, bias;
+  int fresh; /* the rows that the output before did not have, and so those to prefetch */
+} CpuWholeTaps;
 /* Rounds in[c] into element c of `n` pixels, for c below `channels`. Integers are clamped, NaN to
  * 0, and for them NULL stands for the mask. */
 typedef void CpuStore(uint8_t *out, const float *const *in, int channels, const CpuLayout *layout,
@@ -68,6 +77,14 @@ typedef struct {
   int count;
   float bias, limit;
 } CpuMix;
+
+/* Two weighted sums of the same rows. */
+#define CPU_MIX_PAIR_ROWS 48
+typedef struct {
+  const float *in[CPU_MIX_PAIR_ROWS];
+  float factors[2][CPU_MIX_PAIR_ROWS];
+  int count;
+} CpuMixPair;
 
 /* As three CpuMix of the same three rows, which are first clamped unless `in_limit` is 0. */
 typedef struct {
@@ -276,9 +293,10 @@ typedef struct {
   CpuExtract *extract[CPU_U16 + 1];
   /* Fixed point, with `steps` to a value of 1. Loading may read CPU_SLACK samples too many. */
   void (*load_narrow)(float *out, const CpuRows *rows, const float *weights, float steps, int n);
-  void (*store_narrow)(uint16_t *out, const float *in, float steps, int n);
+  void (*store_narrow)(int16_t *out, const float *in, float steps, int n);
 
   void (*mix)(float *out, const CpuMix *mix, int n);
+  void (*mix_pair)(float *const *out, const CpuMixPair *mix, int n);
   void (*map_colors)(float *const *out, const CpuColorMap *map, int n);
   /* To the nearest whole number, ties to even, for values under 2^22. */
   void (*round)(float *out, const float *in, int n);
@@ -310,9 +328,11 @@ typedef struct {
   /* The means of squares of `side` values a side, whose rows are n * side apart. */
   void (*average)(float *out, const float *in, int side, int n);
 
-  /* These seven are NULL at a level that leaves their jobs to the general functions. */
+  /* These eight are NULL at a level that leaves their jobs to the general functions. */
   void (*repack)(uint8_t *out, const uint8_t *in, const CpuRepack *repack, int n);
   CpuGatherRows *gather;
+  /* May read CPU_SLACK samples too many. */
+  void (*sum_narrow)(float *out, const CpuRows *rows, const CpuWholeTaps *taps, int n);
   /* Copies floats past the cache. */
   void (*stream)(float *out, const float *in, int n);
   /* Stores four channels of bytes past the cache, as a CpuStore would. */
@@ -324,6 +344,9 @@ typedef struct {
   void (*drain)(void);
 
   CpuResample *resample[CPU_N_TAP_SHAPES]; /* CPU_TAPS_WINDOWS may be NULL */
+  /* CPU_TAPS_WINDOWS of two rows at once; NULL with it. */
+  void (*resample_pair)(float *const *out, const float *const *in, int origin, const CpuTaps *taps,
+                        int n);
   /* NULL if there is no such stencil. */
   CpuStencil *(*find_stencil)(const char *name);
 
@@ -332,8 +355,8 @@ typedef struct {
   CpuFloatTotals (*total_floats)(const float *values, int n);
   unsigned (*count_nonzero)(const float *values, int n);
   unsigned (*count_below)(const float *values, float threshold, int n);
-  /* The sum of |value - saved|; the values are then saved. */
-  double (*change)(const float *values, float *saved, int n);
+  /* The sum of |value - saved|; the values are then saved. The next call's are `ahead`. */
+  double (*change)(const float *values, float *saved, ptrdiff_t ahead, int n);
   void (*bin_bytes)(CpuHistogram *histogram, const uint8_t *codes, int n);
   void (*bin_floats)(CpuHistogram *histogram, const float *values, float origin, float scale,
                      int n);

@@ -13,13 +13,20 @@ portable_rows = files(
 )
 x86_rows = files(
   'x86/load.c',
+  'x86/narrow.c',
   'x86/repack.c',
   'x86/resample.c',
   'x86/store.c',
   'x86/reduce.c',
   'x86/yuv.c',
 )
-wide_rows = files('avx512/load.c', 'avx512/resample.c', 'avx512/store.c', 'x86/yuv.c')
+wide_rows = files(
+  'avx512/load.c',
+  'avx512/resample.c',
+  'avx512/store.c',
+  'x86/narrow.c',
+  'x86/yuv.c',
+)
 
 # Nothing here may change a result: the rows round by adding a constant, and NaN has a meaning.
 row_args = cc.get_supported_arguments(

@@ -51,6 +51,33 @@ static void mix_rows(float *out, const CpuMix *mix, int n) {
     CPU_SPECIALISE(mix->count, mix_few, out, mix, n, false);
 }
 
+CPU_INLINE void mix_pair_vectors(float *const *out, const CpuMixPair *mix, ptrdiff_t at,
+                                 int vectors) {
+  Vec sums[2][4];
+  for (int v = 0; v < vectors; v++)
+    sums[0][v] = sums[1][v] = vec_all(-0.0F);
+  for (int k = 0; k < mix->count; k++)
+    for (ptrdiff_t v = 0; v < vectors; v++) {
+      Vec values = vec_load(mix->in[k] + at + v * LANES);
+#ifdef X86
+      __asm__("" : "+v"(values)); /* or GCC loads them twice */
+#endif
+      for (int r = 0; r < 2; r++)
+        sums[r][v] = vec_madd(vec_all(mix->factors[r][k]), values, sums[r][v]);
+    }
+  for (int r = 0; r < 2; r++)
+    for (ptrdiff_t v = 0; v < vectors; v++)
+      vec_store(out[r] + at + v * LANES, sums[r][v]);
+}
+
+static void mix_pair(float *const *to, const CpuMixPair *mix, int n) {
+  float *const out[] = {to[0], to[1]};
+  int i = 0;
+  for (; i + 4 * LANES < n; i += 4 * LANES)
+    mix_pair_vectors(out, mix, i, 4);
+  CPU_SPECIALISE((n - i + LANES - 1) / LANES, mix_pair_vectors, out, mix, i);
+}
+
 CPU_INLINE void map_all(float *const *to, const CpuColorMap *from, int n, bool clamps_input,
                         bool clamps) {
   const ColorMap map = color_map_of(from);
@@ -85,20 +112,54 @@ static void reverse(float *restrict out, const float *restrict in, int n) {
     out[i] = in[n - 1 - i];
 }
 
+#if LANES > 4
+/* Four floats of each of the rows 0, 4, 8 and so on. */
+CPU_INLINE Vec load_quads(const float *const *rows, int at) {
+#if LANES == 16
+  Vec quads = _mm512_castps128_ps512(_mm_loadu_ps(rows[0] + at));
+  for (int k = 1; k < 4; k++)
+    quads = _mm512_mask_broadcast_f32x4(quads, 15 << 4 * k, _mm_loadu_ps(rows[4 * k] + at));
+  return quads;
+#else
+  return _mm256_loadu2_m128(rows[4] + at, rows[0] + at);
+#endif
+}
+
+/* Four columns of LANES rows. */
+CPU_INLINE void transpose_piece(float *out, size_t pitch, const float *const *in, int at) {
+  Vec rows[4];
+  for (int j = 0; j < 4; j++)
+    rows[j] = load_quads(in + j, at);
+  const Vec upper[] = {X86(unpacklo)(rows[0], rows[1]), X86(unpackhi)(rows[0], rows[1])};
+  const Vec lower[] = {X86(unpacklo)(rows[2], rows[3]), X86(unpackhi)(rows[2], rows[3])};
+  for (size_t k = 0; k < 2; k++) {
+    vec_store(out + 2 * k * pitch, X86(shuffle)(upper[k], lower[k], 0x44));
+    vec_store(out + (2 * k + 1) * pitch, X86(shuffle)(upper[k], lower[k], 0xee));
+  }
+}
+#else
+CPU_INLINE void transpose_piece(float *out, size_t pitch, const float *const *in, int at) {
+  Quad quads[4];
+  for (int j = 0; j < 4; j++)
+    quads[j] = *(const Quad *)(in[j] + at);
+  quad_transpose(quads);
+  for (int j = 0; j < 4; j++)
+    *(Quad *)(out + j * pitch) = quads[j];
+}
+#endif
+
 static void transpose(float *out, size_t pitch, const float *const *in, int n) {
-  for (int i = 0; i < n; i += 4)
-    for (int first = 0; first < CPU_TURNED_ROWS; first += 4) {
-      Quad quads[4];
-      for (int j = 0; j < 4; j++)
-        quads[j] = *(const Quad *)(in[first + j] + i);
-      quad_transpose(quads);
-      for (int j = 0; j < 4; j++)
-        *(Quad *)(out + (i + j) * pitch + first) = quads[j];
-    }
+  for (int i = 0; i < n; i += 4) {
+    for (int j = 0; j < 4; j++) /* for the next call */
+      __builtin_prefetch(out + (i + j) * pitch + CPU_TURNED_ROWS, 1, 2);
+    for (int first = 0; first < CPU_TURNED_ROWS; first += LANES)
+      transpose_piece(out + i * pitch + first, pitch, in + first, i);
+  }
 }
 
 CPU_INIT(pointwise) {
   kernels->mix = mix_rows;
+  kernels->mix_pair = mix_pair;
   kernels->map_colors = map_colors;
   kernels->round = round_row;
   kernels->fill = fill;

@@ -93,12 +93,11 @@ static unsigned count_below(const float *values, float threshold, int n) {
   return count;
 }
 
-static double change(const float *restrict values, float *restrict saved, int n) {
+static double change(const float *restrict values, float *restrict saved, ptrdiff_t ahead, int n) {
   double sums[STRANDS] = {0};
   int i = 0;
   for (; i + STRANDS <= n; i += STRANDS) {
-    /* The next row mostly follows this one, and has long left the cache. */
-    __builtin_prefetch(saved + n + i, 1);
+    __builtin_prefetch(saved + ahead + i, 1);
     for (int j = 0; j < STRANDS; j++)
       sums[j] += fabsf((values + i)[j] - (saved + i)[j]);
   }

@@ -48,6 +48,24 @@ CPU_TEST(a_large_cut_keeps_a_tensor_within_its_bounds) {
   expect_split(rig, "storing a picture is faster");
 }
 
+/* The CPU filters such a cut in integers, and takes the boxes in an order of its own. */
+CPU_TEST(large_boxes_of_a_large_cut_keep_their_slots) {
+  g_autoptr(GString) regions = g_string_new(NULL);
+  for (int i = 0; i < 24; i++)
+    g_string_append_printf(regions, "%s<%d,%d,%d,%d>", i ? "," : "", i * 37 % 150, i * 53 % 90,
+                           250 + i, 230 - i);
+  g_setenv("GST_FUSED_CUTS", "all", TRUE);
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(Rig) rig = rig_new(VIDEO(NV12, 300, 200),
+                                 "fusedcropresize width=437 height=330 ! fusedcropresize width=30 "
+                                 "height=26 regions=<%s> %s ! fusedreduce measures=mean+stddev",
+                                 regions->str, i ? "method=lanczos" : "! fusedconvert layout=nchw");
+    verify_noise(rig, NULL, (Expected){0});
+    expect_split(rig, "GST_FUSED_CUTS");
+  }
+  g_unsetenv("GST_FUSED_CUTS");
+}
+
 BACKEND_TEST(a_small_picture_is_not_recomputed_to_enlarge_it) {
   g_autoptr(Rig) rig =
       rig_new(VIDEO(GRAY8, 1280, 720), "fusedcropresize width=40 height=24 ! fusedfilter sigma=8 ! "

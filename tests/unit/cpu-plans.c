@@ -40,7 +40,7 @@ static gboolean computes_rows_of(int width, const char *line) {
   Scope scope = {.placement = placement_of_whole(last, last->width, last->height)};
   Lowering lowering;
   lowering_init(&lowering, &context);
-  lowering.is_cut = is_cut;
+  lowering_reset(&lowering, is_cut, NULL);
   lowering_begin_pass(&lowering, graph, NULL);
   lowering_node(&lowering, &scope, last);
   gboolean computes = FALSE;
@@ -66,6 +66,11 @@ static void test_a_clamp_or_unbounded_floats_keep_them(void) {
       computes_rows_of(999, "GRAY8 w=640 h=360 ! resize w=999 h=600 method=2 ! resize w=100 h=60"));
   g_assert_true(computes_rows_of(
       999, "float32_nchw_rgb w=640 h=360 ! resize w=999 h=600 ! resize w=100 h=60"));
+}
+
+static void test_a_turn_moves_the_smaller_picture(void) {
+  g_assert_false(computes_rows_of(999, "GRAY8 w=200 h=300 ! resize w=600 h=999 turn=1"));
+  g_assert_true(computes_rows_of(999, "GRAY8 w=2000 h=3000 ! resize w=600 h=999 turn=1"));
 }
 
 static void test_a_move_keeps_the_fixed_point_conversion(void) {
@@ -126,6 +131,7 @@ int main(int argc, char **argv) {
                   test_pictures_between_linear_steps_are_left_out);
   g_test_add_func("/a-clamp-or-unbounded-floats-keep-them",
                   test_a_clamp_or_unbounded_floats_keep_them);
+  g_test_add_func("/a-turn-moves-the-smaller-picture", test_a_turn_moves_the_smaller_picture);
   g_test_add_func("/a-move-keeps-the-fixed-point-conversion",
                   test_a_move_keeps_the_fixed_point_conversion);
   g_test_add_func("/cuts-are-narrow-where-the-bounds-allow",

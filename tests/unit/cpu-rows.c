@@ -157,13 +157,51 @@ static void check_narrow(const CpuKernels *kernels, int n) {
   FLOATS(out, n + CPU_SLACK, 0, 1);
   g_auto(Fenced) codes = fenced_new(2 * stride + CPU_SLACK * sizeof(guint16));
   for (gsize k = 2; k-- > 0;)
-    kernels->store_narrow((guint16 *)(codes.data + k * stride), values + k * n, steps, n);
+    kernels->store_narrow((gint16 *)(codes.data + k * stride), values + k * n, steps, n);
   kernels->load_narrow(out, &(CpuRows){codes.data, stride, 2}, weights, steps, n);
   for (int i = 0; i < n; i++) {
     double sum = 0;
     for (int k = 0; k < 2; k++)
       sum += weights[k] * CLAMP(rintf(values[k * n + i] * steps), 0, G_MAXUINT16) / steps;
     g_assert_cmpfloat_with_epsilon(out[i], sum, 1e-4);
+  }
+}
+
+static void check_sum_narrow(const CpuKernels *kernels, int n) {
+  const int count = pick(1, 9);
+  const gsize stride = (gsize)n * sizeof(gint16);
+  g_auto(Fenced) codes = fenced_new(count * stride + CPU_SLACK * sizeof(gint16));
+  FLOATS(out, n + CPU_SLACK, 0, 1);
+  gint16 weights[10] = {0};
+  for (int k = 0; k < count; k++)
+    weights[k] = (gint16)pick(-G_MAXINT16 / count, MIN(G_MAXUINT16 / count, G_MAXINT16));
+  const CpuWholeTaps taps = {weights, 0x1p-24F, 128, pick(0, count)};
+  kernels->sum_narrow(out, &(CpuRows){codes.data, stride, count}, &taps, n);
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int k = 0; k < count; k++)
+      sum += (double)weights[k] * ((const gint16 *)codes.data)[k * n + i];
+    g_assert_cmpfloat_with_epsilon(out[i], sum * taps.unit + taps.bias, 1e-4);
+  }
+}
+
+static void check_mix_pair(const CpuKernels *kernels, int n) {
+  CpuMixPair mix = {.count = pick(1, CPU_MIX_PAIR_ROWS)};
+  FLOATS(in, mix.count * n + CPU_SLACK, 0, 1);
+  FLOATS(upper, n + CPU_SLACK, 0, 1);
+  FLOATS(lower, n + CPU_SLACK, 0, 1);
+  float *const out[] = {upper, lower};
+  for (int k = 0; k < mix.count; k++) {
+    mix.in[k] = in + k * n;
+    for (int row = 0; row < 2; row++)
+      mix.factors[row][k] = (float)g_test_rand_double_range(-1, 1);
+  }
+  kernels->mix_pair(out, &mix, n);
+  for (int i = 0; i < 2 * n; i++) {
+    double sum = 0;
+    for (int k = 0; k < mix.count; k++)
+      sum += (double)mix.factors[i / n][k] * mix.in[k][i % n];
+    g_assert_cmpfloat_with_epsilon(out[i / n][i % n], sum, 1e-4);
   }
 }
 
@@ -307,7 +345,7 @@ static void check_float_totals(const CpuKernels *kernels, int n) {
     change += fabsf(values[i] - saved[i]);
     sum += values[i];
   }
-  g_assert_cmpfloat_with_epsilon(kernels->change(values, saved, n), change, 1e-9);
+  g_assert_cmpfloat_with_epsilon(kernels->change(values, saved, n, n), change, 1e-9);
   g_assert_cmpmem(saved, n * sizeof(float), values, n * sizeof(float));
   g_assert_cmpfloat_with_epsilon(kernels->total_floats(values, n).sum, sum, 1e-9);
 
@@ -385,6 +423,8 @@ static const struct {
     {"streamed-pixels", check_streamed_pixels, CPU_AVX512},
     {"color-map", check_color_map},
     {"narrow", check_narrow},
+    {"sum-narrow", check_sum_narrow, CPU_AVX2},
+    {"mix-pair", check_mix_pair},
     {"halves", check_halves},
     {"pointwise", check_pointwise},
     {"resample", check_resample},
