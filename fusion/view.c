@@ -116,7 +116,15 @@ typedef struct {
   int have_size, want_size; /* in samples */
   int have_pixels;
   gboolean same_grid; /* stored and wanted chroma are labelled alike, and nothing resizes */
+  double have_site, want_site, samples_a_pixel;
 } AxisTask;
+
+static AxisTask with_sites(AxisTask task) {
+  task.have_site = fusion_grid_site(&task.have);
+  task.want_site = fusion_grid_site(&task.want);
+  task.samples_a_pixel = 1.0 / (1 << task.have.shift);
+  return task;
+}
 
 /* Whether the result's first sample covers the same pixels as one of the node's. */
 static gboolean starts_on_block(const AxisTask *task, const FusionAxis *pixels) {
@@ -127,15 +135,13 @@ static gboolean starts_on_block(const AxisTask *task, const FusionAxis *pixels) 
 }
 
 /* From pixels to the samples of the two grids, with the scale made positive. */
-static FusionAxis axis_in_samples(const AxisTask *task, const FusionAxis *pixels) {
+static inline FusionAxis axis_in_samples(const AxisTask *task, const FusionAxis *pixels) {
   const FusionGridAxis *have = &task->have;
-  double spacing = 1 << have->shift;
   int margin = have->shift > 0;
   FusionAxis axis = {
-      .origin = (pixels->origin + pixels->scale * fusion_grid_site(&task->want) -
-                 fusion_grid_site(have)) /
-                spacing,
-      .scale = pixels->scale * (1 << task->want.shift) / spacing,
+      .origin = (pixels->origin + pixels->scale * task->want_site - task->have_site) *
+                task->samples_a_pixel,
+      .scale = pixels->scale * (1 << task->want.shift) * task->samples_a_pixel,
       .first = MAX(((pixels->first + have->parity) >> have->shift) - margin, 0),
       .last = MIN(((pixels->last + have->parity) >> have->shift) + margin, task->have_size - 1)};
   if (task->same_grid && starts_on_block(task, pixels))
@@ -183,18 +189,18 @@ FusionNode *fusion_view_apply(FusionBuilder *builder, const FusionView *view, Fu
   gboolean same_grid = !view->resizes && same_labels(&grid.x, &view->grid.x) &&
                        same_labels(&grid.y, &view->grid.y) &&
                        (!turned || grid.x.shift == grid.y.shift);
-  AxisTask x = {.have = grid.x,
-                .want = turned ? view->grid.y : view->grid.x,
-                .have_size = node->width,
-                .want_size = turned ? view->height : view->width,
-                .have_pixels = picture->width,
-                .same_grid = same_grid};
-  AxisTask y = {.have = grid.y,
-                .want = turned ? view->grid.x : view->grid.y,
-                .have_size = node->height,
-                .want_size = turned ? view->width : view->height,
-                .have_pixels = picture->height,
-                .same_grid = same_grid};
+  const AxisTask x = with_sites((AxisTask){.have = grid.x,
+                                           .want = turned ? view->grid.y : view->grid.x,
+                                           .have_size = node->width,
+                                           .want_size = turned ? view->height : view->width,
+                                           .have_pixels = picture->width,
+                                           .same_grid = same_grid});
+  const AxisTask y = with_sites((AxisTask){.have = grid.y,
+                                           .want = turned ? view->grid.x : view->grid.y,
+                                           .have_size = node->height,
+                                           .want_size = turned ? view->width : view->height,
+                                           .have_pixels = picture->height,
+                                           .same_grid = same_grid});
 
   FusionSampling *samplings = fusion_arena_new(&builder->arena, FusionSampling, view->slots);
   gboolean only_shifts = TRUE, shrinks = FALSE;

@@ -5,7 +5,7 @@
 double fusion_resample_greatest_scale(const FusionNode *node, gboolean horizontal) {
   double greatest = 0;
   for (int slot = 0; slot < node->slots; slot++)
-    greatest = fmax(greatest, fusion_resample_axis(node, slot, horizontal)->scale);
+    greatest = MAX(greatest, fusion_resample_axis(node, slot, horizontal)->scale);
   return greatest;
 }
 
