@@ -159,32 +159,68 @@ static void find_readers(Search *search, int n, GArray *readers) {
   }
 }
 
-/* Cuts node `n`, or stops cutting it, if that is better. Returns whether it has. */
-static gboolean reconsider(Search *search, int n) {
-  g_autoptr(GArray) readers = g_array_new(FALSE, FALSE, sizeof(int));
-  Place *own = &search->places[n];
-  const gboolean was_cut = search->is_cut[n];
-  FusionPrice now = {0}, tried = {0};
-  search->visit++;
-  find_readers(search, n, readers);
-  search->is_cut[n] = !was_cut;
-  for (guint i = 0; i < readers->len; i++) {
-    Place *reader = &search->places[g_array_index(readers, int, i)];
-    reader->tried = price_of(search, &reader->pass);
-    add_price(&now, reader->price);
-    add_price(&tried, reader->tried);
-  }
-  if (!was_cut)
-    own->price = price_of(search, &own->pass);
-  add_price(was_cut ? &now : &tried, own->price);
+/* The passes that read a node, with their prices before and after a change of cuts. */
+typedef struct {
+  GArray *readers;
+  FusionPrice now, tried;
+} Trial;
 
-  const FusionPrice cut = was_cut ? now : tried, fused = was_cut ? tried : now;
-  search->is_cut[n] = fused.obstacle || (!cut.obstacle && amount(cut) < amount(fused));
-  for (guint i = 0; search->is_cut[n] != was_cut && i < readers->len; i++) {
-    Place *reader = &search->places[g_array_index(readers, int, i)];
+static Trial try_readers(Search *search, int n) {
+  Trial trial = {g_array_new(FALSE, FALSE, sizeof(int))};
+  search->visit++;
+  find_readers(search, n, trial.readers);
+  for (guint i = 0; i < trial.readers->len; i++) {
+    Place *reader = &search->places[g_array_index(trial.readers, int, i)];
+    reader->tried = price_of(search, &reader->pass);
+    add_price(&trial.now, reader->price);
+    add_price(&trial.tried, reader->tried);
+  }
+  return trial;
+}
+
+static gboolean end_trial(Search *search, Trial *trial, gboolean is_kept) {
+  for (guint i = 0; is_kept && i < trial->readers->len; i++) {
+    Place *reader = &search->places[g_array_index(trial->readers, int, i)];
     reader->price = reader->tried;
   }
-  return search->is_cut[n] != was_cut;
+  g_array_unref(trial->readers);
+  return is_kept;
+}
+
+/* Cuts node `n`, or stops cutting it, if that is better. Returns whether it has. */
+static gboolean reconsider(Search *search, int n) {
+  Place *own = &search->places[n];
+  const gboolean was_cut = search->is_cut[n];
+  search->is_cut[n] = !was_cut;
+  Trial trial = try_readers(search, n);
+  if (!was_cut)
+    own->price = price_of(search, &own->pass);
+  add_price(was_cut ? &trial.now : &trial.tried, own->price);
+
+  const FusionPrice cut = was_cut ? trial.now : trial.tried;
+  const FusionPrice fused = was_cut ? trial.tried : trial.now;
+  search->is_cut[n] = fused.obstacle || (!cut.obstacle && amount(cut) < amount(fused));
+  return end_trial(search, &trial, search->is_cut[n] != was_cut);
+}
+
+/* Cuts the input of `n` in its place, if that is better. Other readers may gain by that, where
+ * neither half of the change would pay alone. */
+static gboolean cut_earlier(Search *search, int n) {
+  const FusionNode *node = search->graph->nodes[n];
+  const int input = node->inputs[0]->id;
+  Place *earlier = &search->places[input];
+  if (!search->is_cut[n] || search->is_cut[input] || !earlier->may_cut)
+    return FALSE;
+  search->is_cut[n] = FALSE;
+  search->is_cut[input] = TRUE;
+  Trial trial = try_readers(search, input);
+  earlier->price = price_of(search, &earlier->pass);
+  add_price(&trial.now, search->places[n].price);
+  add_price(&trial.tried, earlier->price);
+  search->is_cut[input] =
+      !trial.tried.obstacle && amount(trial.tried) < CLEARLY_LESS * amount(trial.now);
+  search->is_cut[n] = !search->is_cut[input];
+  return end_trial(search, &trial, search->is_cut[input]);
 }
 
 static FusionPrice price_all(Search *search) {
@@ -204,7 +240,7 @@ static gboolean sweep(Search *search, gboolean backwards) {
   for (int i = 0; i < n_nodes; i++) {
     const int n = backwards ? n_nodes - 1 - i : i;
     if (search->places[n].may_cut)
-      has_changed |= reconsider(search, n);
+      has_changed |= reconsider(search, n) || cut_earlier(search, n);
   }
   return has_changed;
 }
