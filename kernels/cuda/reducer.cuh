@@ -45,72 +45,113 @@ struct ThreadReducer {
     return reinterpret_cast<unsigned *>(shared_floats(params(context).shared_bins));
   }
 
-  static INLINE void locate(Channel &totals, unsigned least_key, unsigned greatest_key,
-                            unsigned index) {
-    totals.located[0] = max(totals.located[0], (Word)least_key << 32 | ~index);
-    totals.located[1] = max(totals.located[1], (Word)greatest_key << 32 | ~index);
+  static INLINE void locate(Channel &totals, bool greatest, unsigned key, unsigned index) {
+    totals.located[greatest] = max(totals.located[greatest], (Word)key << 32 | ~index);
   }
 
-  INLINE void add_code(const Context &context, int c, unsigned code, unsigned index, unsigned &sum,
-                       unsigned &squares) {
+  // Within a patch, a code's key and its inverted place fit in 32 bits together.
+  struct PatchTotals {
+    unsigned sum, squares, located[2];
+  };
+
+  INLINE void add_code(const Context &context, int c, unsigned code, int place,
+                       PatchTotals &patch) {
     Channel &totals = channels[c];
     totals.least_code = min(totals.least_code, code);
     totals.greatest_code = max(totals.greatest_code, code);
-    locate(totals, LEAST_KEY_BASE - code, GREATEST_KEY_BASE + code, index);
-    sum += code;
+    patch.located[0] = max(patch.located[0], (LEAST_KEY_BASE - code) * 256 + (255 - place));
+    patch.located[1] = max(patch.located[1], (GREATEST_KEY_BASE + code) * 256 + (255 - place));
+    patch.sum += code;
     if (Bits > 12)
       totals.whole_squares += code * code;
     else
-      squares += code * code;
+      patch.squares += code * code;
     totals.nonzero += code != 0;
     if (Histogram)
       atomicAdd(shared_bins(context) + c * HISTOGRAM_BINS + (code >> greater(Bits - 8, 0)), 1u);
   }
 
-  INLINE void add_value(const Context &context, int c, float value, unsigned index, float *saved,
-                        float &change) {
+  INLINE void add_value(const Context &context, int c, float value, unsigned index) {
     const ReducerParams &settings = params(context);
     Channel &totals = channels[c];
     totals.least = fminf(totals.least, value);
     totals.greatest = fmaxf(totals.greatest, value);
     totals.nonzero += value != 0;
     totals.below += value < settings.threshold;
-    if (has(WORD_CHANGE)) {
-      change += fabsf(value - saved[index]);
-      saved[index] = value;
-    }
     if (value != value)
       return;
-    locate(totals, ~order_key(value), order_key(value), index);
+    locate(totals, false, ~order_key(value), index);
+    locate(totals, true, order_key(value), index);
     const float bin =
         fminf(fmaxf((value - settings.bin_origin) * settings.bin_scale, 0.0f), HISTOGRAM_BINS - 1);
     if (Histogram)
       atomicAdd(shared_bins(context) + c * HISTOGRAM_BINS + (int)bin, 1u);
   }
 
+  // Saves a patch of one channel, Unit values at a time, and returns its distance from what was
+  // there. All loads come first, since one after a store would wait for it.
+  template <int Unit, bool Whole, int W, int H>
+  static INLINE float exchange(float *saved, const Patch<W, H, Channels, unsigned> &patch,
+                               int width, int columns, int rows) {
+    using Values = Vector<float, Unit>;
+    const auto each_unit = [&](auto body) {
+      EACH (j, H)
+        EACH (u, W / Unit)
+          if (Whole || (u * Unit < columns && j < rows))
+            body(j, u, reinterpret_cast<Values *>(saved + j * width)[u]);
+    };
+    Values old[H][W / Unit];
+    float change = 0;
+    each_unit([&](int j, int u, const Values &place) { old[j][u] = place; });
+    each_unit([&](int j, int u, Values &place) {
+      Values values;
+      EACH (k, Unit) {
+        values.v[k] = __uint_as_float(patch.v[j][u * Unit + k][0]);
+        change += fabsf(values.v[k] - old[j][u].v[k]);
+      }
+      place = values;
+    });
+    return change;
+  }
+
+  template <bool Whole, int W, int H, class At>
+  INLINE void add_change(const Context &context, const Patch<W, H, Channels, unsigned> &patch,
+                         At at, int width, int height) {
+    constexpr int unit = Whole ? lesser(W, 4) : 1;
+    float *saved = reinterpret_cast<float *>(params(context).saved) +
+                   ((Word)at.slot * height + at.y) * width + at.x;
+    const bool is_aligned = (params(context).saved / sizeof(float) | width) % unit == 0;
+    channels[0].change.add(
+        is_aligned ? exchange<unit, Whole>(saved, patch, width, width - at.x, height - at.y)
+                   : exchange<1, Whole>(saved, patch, width, width - at.x, height - at.y));
+  }
+
   // `patch` holds codes, or the bits of floats.
   template <bool Whole, int W, int H, class At>
   INLINE void add(const Context &context, const Patch<W, H, Channels, unsigned> &patch, At at,
                   int width, int height) {
-    float *saved =
-        reinterpret_cast<float *>(params(context).saved) + (Word)at.slot * width * height;
+    static_assert(W * H <= 256);
+    const auto index_of = [&](unsigned place) {
+      return (at.y + place / W) * width + at.x + place % W;
+    };
+    if constexpr (has(WORD_CHANGE))
+      add_change<Whole>(context, patch, at, width, height);
     EACH (c, Channels) {
-      unsigned sum = 0, squares = 0;
-      float change = 0;
+      PatchTotals totals = {};
       EACH (j, H)
         EACH (i, W) {
           if (!Whole && (at.x + i >= width || at.y + j >= height))
             continue;
-          const unsigned index = (at.y + j) * width + at.x + i;
           if constexpr (Bits > 0)
-            add_code(context, c, patch.v[j][i][c], index, sum, squares);
+            add_code(context, c, patch.v[j][i][c], j * W + i, totals);
           else
-            add_value(context, c, __uint_as_float(patch.v[j][i][c]), index, saved, change);
+            add_value(context, c, __uint_as_float(patch.v[j][i][c]), index_of(j * W + i));
         }
-      channels[c].whole_sum += sum;
-      channels[c].whole_squares += squares;
+      channels[c].whole_sum += totals.sum;
+      channels[c].whole_squares += totals.squares;
+      EACH (end, Bits ? 2 : 0)
+        locate(channels[c], end, totals.located[end] / 256, index_of(~totals.located[end] % 256));
       if constexpr (Bits == 0) {
-        channels[c].change.add(change);
         channels[c].moments.add(__uint_as_float(patch.v[0][0][c]), [&](auto body) {
           EACH (j, H)
             EACH (i, W)
