@@ -10,8 +10,7 @@ typedef struct {
 } Mosaic;
 
 INLINE float within_codes(float value, float limit) {
-  value = value > 0 ? value : 0;
-  return value < limit ? value : limit;
+  return at_most(at_least(value, 0), limit);
 }
 
 /* Malvar, He and Cutler correct each bilinear estimate by the curvature of the pixel's own colour.

@@ -13,6 +13,15 @@ INLINE int clamp(int value, int low, int high) {
   return value < high ? value : high;
 }
 
+/* For NaN, both give the bound. */
+INLINE float at_least(float value, float low) {
+  return value > low ? value : low;
+}
+
+INLINE float at_most(float value, float high) {
+  return value < high ? value : high;
+}
+
 /* Of a positive, normal float, to about two units in the last place. */
 INLINE float quick_log2(float value) {
   int bits;
@@ -38,4 +47,14 @@ INLINE float quick_exp2(float value) {
   float scale;
   memcpy(&scale, &bits, sizeof bits);
   return scale * (1 + t * (1 + t * (0.5F + t * (1.0F / 6 + t * tail))));
+}
+
+INLINE float quick_quotient(float dividend, float divisor) {
+  return dividend / divisor;
+}
+
+/* 0 unless the base is above 0, which the exponent must be. */
+INLINE float raised(float base, float exponent) {
+  const float power = quick_exp2(exponent * quick_log2(at_least(base, 1e-30F)));
+  return base > 0 ? power : 0;
 }

@@ -5,18 +5,8 @@
 #include "kernels/common/parameters.h"
 #endif
 
-INLINE float at_least(float value, float low) {
-  return value > low ? value : low;
-}
-
 INLINE float within_unit(float value) {
-  value = at_least(value, 0);
-  return value < 1 ? value : 1;
-}
-
-INLINE float raised(float base, float exponent) {
-  const float power = quick_exp2(exponent * quick_log2(at_least(base, 1e-30F)));
-  return base > 0 ? power : 0;
+  return at_most(at_least(value, 0), 1);
 }
 
 /* Light is in units of SDR's white, 203 nit. */
@@ -28,13 +18,14 @@ INLINE float pq_to_light(float signal) {
   const float below =
       -t *
       (1 + t * (0.5F + t * (1.0F / 6 + t * (1.0F / 24 + t * (1.0F / 120 + t * (1.0F / 720))))));
-  return raised((0.1640625F - below) / (0.1640625F + 18.6875F * below), 16384.0F / 2610) *
+  return raised(quick_quotient(0.1640625F - below, 0.1640625F + 18.6875F * below),
+                16384.0F / 2610) *
          (1 / PQ_WHITE);
 }
 
 INLINE float light_to_pq(float light) {
   const float p = raised(light * PQ_WHITE, 2610.0F / 16384);
-  return raised((0.8359375F + 18.8515625F * p) / (1 + 18.6875F * p), 78.84375F);
+  return raised(quick_quotient(0.8359375F + 18.8515625F * p, 1 + 18.6875F * p), 78.84375F);
 }
 
 INLINE float hlg_to_scene(float signal) {
@@ -44,19 +35,20 @@ INLINE float hlg_to_scene(float signal) {
 
 /* From 0 at the knee of BT.2390's EETF to 1 at the source's peak. */
 INLINE float past_knee(const PixelParams *p, float light) {
-  return within_unit((light_to_pq(light) * (1 / p->peak) - p->knee) * (1 / (1 - p->knee)));
+  return within_unit((light_to_pq(light) * quick_quotient(1, p->peak) - p->knee) *
+                     quick_quotient(1, 1 - p->knee));
 }
 
 /* What the EETF multiplies `light` by, given its past_knee(). */
 INLINE float compression(const PixelParams *p, float light, float t) {
   const float level =
       p->knee + t * ((1 - t) * (1 - t) * (1 - p->knee) + t * (3 - 2 * t) * (p->target - p->knee));
-  const float factor = pq_to_light(level * p->peak) / at_least(light, 1e-30F);
+  const float factor = quick_quotient(pq_to_light(level * p->peak), at_least(light, 1e-30F));
   return t > 0 ? factor : 1;
 }
 
 INLINE float to_light(int function, const PixelParams *p, float code) {
-  const float signal = within_unit(code * (1 / p->full_scale));
+  const float signal = within_unit(code * quick_quotient(1, p->full_scale));
   if (function == PIXEL_SDR_CLIP)
     return raised(signal, 2.4F);
   return function == PIXEL_PQ_CLIP || function == PIXEL_PQ_BT2390 ? pq_to_light(signal)

@@ -52,8 +52,38 @@ INLINE int clamp(int value, int low, int high) {
   return min(max(value, low), high);
 }
 
-INLINE float quick_log2(float value) {
-  return __log2f(value);
+INLINE float at_least(float value, float low) {
+  return fmaxf(value, low);
+}
+
+INLINE float at_most(float value, float high) {
+  return fminf(value, high);
+}
+
+// The special function unit's own instructions, without the steps that keep tiny numbers.
+#ifdef __CUDA_ARCH__
+#define SPECIAL_FUNCTION(name, instruction, exactly)                                               \
+  INLINE float name(float value) {                                                                 \
+    asm(instruction ".approx.ftz.f32 %0, %0;" : "+f"(value));                                      \
+    return value;                                                                                  \
+  }
+#else
+#define SPECIAL_FUNCTION(name, instruction, exactly)                                               \
+  INLINE float name(float value) {                                                                 \
+    return exactly;                                                                                \
+  }
+#endif
+SPECIAL_FUNCTION(quick_log2, "lg2", log2f(value))
+SPECIAL_FUNCTION(quick_exp2, "ex2", exp2f(value))
+SPECIAL_FUNCTION(quick_reciprocal, "rcp", 1 / value)
+
+INLINE float quick_quotient(float dividend, float divisor) {
+  return dividend * quick_reciprocal(divisor);
+}
+
+// 0 unless the base is above 0, which the exponent must be.
+INLINE float raised(float base, float exponent) {
+  return quick_exp2(exponent * quick_log2(at_least(base, 0)));
 }
 
 // Of a normal double, to a few units in the last place.
@@ -66,10 +96,6 @@ INLINE double quick_inverse(double value) {
 #else
   return 1 / value;
 #endif
-}
-
-INLINE float quick_exp2(float value) {
-  return exp2f(value);
 }
 
 template <int W, int H, int C, class T = float>
@@ -107,7 +133,7 @@ struct Position {
   }
 };
 
-// A patch of one row that is known to be in the picture.
+// Of a patch that is known to be in the picture.
 using InsidePosition = Position<Lattice<>, Lattice<>, true>;
 
 struct Rect {
@@ -176,6 +202,21 @@ INLINE void for_each_cell(int columns, int rows, F body) {
   rows = held(rows);
   ROLLED for (int column = left; column < columns; column += Threads) {
     ROLLED for (int row = top; row < rows; row += down) body(column, row);
+  }
+}
+
+// The same where cells are dear, so that no thread should stay idle.
+template <class F>
+INLINE void for_each_cell_evenly(int columns, int rows, F body) {
+  const float per_column = __fdividef(1.0f, (float)columns);
+  const int down = held((int)((BLOCK_THREADS + 0.5f) * per_column));
+  const int across = held(BLOCK_THREADS - down * columns);
+  int row = (int)(((float)threadIdx.x + 0.5f) * per_column), column = threadIdx.x - row * columns;
+  ROLLED while (row < rows) {
+    body(column, row);
+    const bool wraps = column + across >= columns;
+    column += wraps ? across - columns : across;
+    row += down + wraps;
   }
 }
 

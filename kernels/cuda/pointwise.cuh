@@ -57,8 +57,9 @@ struct Affine {
   }
 };
 
-template <class In>
-struct Round {
+// F::apply changes the channels of one pixel.
+template <class In, class F>
+struct Pointwise {
   static constexpr int channels = In::channels;
 
   template <int W, int H, class At>
@@ -66,8 +67,7 @@ struct Round {
     auto patch = In::template at<W, H>(context, at);
     EACH (j, H)
       EACH (i, W)
-        EACH (c, channels)
-          patch.v[j][i][c] = (patch.v[j][i][c] + ROUNDER) - ROUNDER;
+        F::apply(context, patch.v[j][i]);
     return patch;
   }
 
@@ -76,42 +76,27 @@ struct Round {
   }
 };
 
-template <int Offset, class In, int Function>
-struct Mapped {
-  static constexpr int channels = In::channels;
-
-  template <int W, int H, class At>
-  static INLINE Patch<W, H, channels> at(Context &context, At at) {
-    auto patch = In::template at<W, H>(context, at);
-    EACH (j, H)
-      EACH (i, W)
-        apply_to_pixel(Function, &context.params<PixelParams, Offset>(), patch.v[j][i]);
-    return patch;
+template <class In>
+struct Round : Pointwise<In, Round<In>> {
+  static INLINE void apply(const Context &, float *pixel) {
+    EACH (c, In::channels)
+      pixel[c] = (pixel[c] + ROUNDER) - ROUNDER;
   }
+};
 
-  static INLINE void want(Context &context, Rect rect) {
-    In::want(context, rect);
+template <int Offset, class In, int Function>
+struct Mapped : Pointwise<In, Mapped<Offset, In, Function>> {
+  static INLINE void apply(const Context &context, float *pixel) {
+    apply_to_pixel(Function, &context.params<PixelParams, Offset>(), pixel);
   }
 };
 
 // Between values and 16-bit codes that have Fraction bits after the point.
 template <class In, int Fraction, bool ToCodes>
-struct FixedPoint {
-  static constexpr int channels = In::channels;
-
-  template <int W, int H, class At>
-  static INLINE Patch<W, H, channels> at(Context &context, At at) {
-    auto patch = In::template at<W, H>(context, at);
-    EACH (j, H)
-      EACH (i, W)
-        EACH (c, channels) {
-          float &value = patch.v[j][i][c];
-          value = ToCodes ? fmaxf(value * (1 << Fraction), 0.0f) : value * (1.0f / (1 << Fraction));
-        }
-    return patch;
-  }
-
-  static INLINE void want(Context &context, Rect rect) {
-    In::want(context, rect);
+struct FixedPoint : Pointwise<In, FixedPoint<In, Fraction, ToCodes>> {
+  static INLINE void apply(const Context &, float *pixel) {
+    constexpr float scale = 1 << Fraction;
+    EACH (c, In::channels)
+      pixel[c] = ToCodes ? fmaxf(pixel[c] * scale, 0.0f) : pixel[c] * (1 / scale);
   }
 };
