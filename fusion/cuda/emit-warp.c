@@ -9,8 +9,10 @@ static void emit_warp(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   const FusionNode *chroma = node->inputs[MAX(warp->chroma, 0)];
   WarpParams params = {.lens = *warp->lens,
                        .size = {warp->size[0], warp->size[1]},
-                       .chroma_size = {chroma->width, chroma->height},
-                       .site = {warp->site[0], warp->site[1]}};
+                       .chroma_size = {chroma->width, chroma->height}};
+  for (int axis = 0; axis < 2; axis++)
+    params.chroma_origin[axis] =
+        WARP_ORIGIN - (WARP_ORIGIN + warp->site[axis]) / (1 << warp->shift[axis]);
   for (int samples = 1; samples <= WARP_MOST_SAMPLES; samples++)
     params.steps[samples] = 1.0 / samples;
   for (int c = 0; c < node->channels; c++)

@@ -83,9 +83,23 @@ static double length_at_centre(const WarpOp *op, const WarpMapParams *map, doubl
   return hypot(b.x - a.x, b.y - a.y);
 }
 
-static int samples_to_antialias(const WarpOp *op, const WarpMapParams *map) {
+static short samples_to_antialias(const WarpOp *op, const WarpMapParams *map) {
   const double ratio = fmax(length_at_centre(op, map, 1, 0), length_at_centre(op, map, 0, 1));
-  return (int)fmin(fmax(ceil(ratio - 1e-6), 1), WARP_MOST_SAMPLES);
+  return (short)fmin(fmax(ceil(ratio - 1e-6), 1), WARP_MOST_SAMPLES);
+}
+
+/* A parallelogram's map has a trace of perspective from rounding, which would cost a division. */
+static gboolean make_affine(const WarpOp *op, double (*matrix)[3]) {
+  const double w = matrix[2][2];
+  if (!(fabs(matrix[2][0]) * op->op.output.width + fabs(matrix[2][1]) * op->op.output.height <
+        1e-13 * w))
+    return FALSE;
+  for (int i = 0; i < 3; i++) {
+    matrix[0][i] /= w;
+    matrix[1][i] /= w;
+    matrix[2][i] = i == 2;
+  }
+  return TRUE;
 }
 
 static gboolean place_map(WarpOp *op, const FusionWarp *warp, int slot, GError **error) {
@@ -103,9 +117,12 @@ static gboolean place_map(WarpOp *op, const FusionWarp *warp, int slot, GError *
         return fusion_refuse(error, "matrices: map %d holds a value that is not finite", slot);
     }
   }
+  const double *k = op->lens.k;
   map->from = given->from;
-  map->samples =
-      warp->antialias && warp->method != FUSION_NEAREST ? samples_to_antialias(op, map) : 1;
+  map->divides = (short)(!make_affine(op, map->matrix) || k[5] != 0 || k[6] != 0 || k[7] != 0);
+  map->samples = 1;
+  if (warp->antialias && warp->method != FUSION_NEAREST)
+    map->samples = samples_to_antialias(op, map);
   return TRUE;
 }
 

@@ -9,8 +9,9 @@ enum { WARP_MOST_SAMPLES = 8 };
  * lies at i; or with a lens, to its normalised plane. */
 typedef struct {
   double matrix[3][3];
-  int from;    /* the input's slot */
-  int samples; /* that a pixel is the mean of, along each axis; 0 for a slot of border alone */
+  int from;      /* the input's slot */
+  short samples; /* that a pixel is the mean of, along each axis; 0 for a slot of border alone */
+  short divides; /* unless the last row is 0, 0, 1 and the lens has no denominator */
 } WarpMapParams;
 
 /* Pixel i lies at i. The coefficients are in OpenCV's order. */

@@ -23,17 +23,19 @@ typedef struct {
   int is_in_front; /* of the horizon; otherwise x and y mean nothing */
 } WarpPoint;
 
-INLINE WarpPoint warp_locate(const WarpMapParams *map, int model, const LensParams *lens, double x,
-                             double y) {
+/* `divides` may be a constant 0 where the map's is. */
+INLINE WarpPoint warp_locate_as(const WarpMapParams *map, int model, const LensParams *lens,
+                                int divides, double x, double y) {
   const double(*m)[3] = map->matrix, *k = lens->k;
-  const double w = m[2][0] * x + (m[2][1] * y + m[2][2]), inverse = quick_inverse(w);
+  const double w = divides ? m[2][0] * x + (m[2][1] * y + m[2][2]) : 1;
+  const double inverse = divides ? quick_inverse(w) : 1;
   const double u = (m[0][0] * x + (m[0][1] * y + m[0][2])) * inverse;
   const double v = (m[1][0] * x + (m[1][1] * y + m[1][2])) * inverse;
   const double r2 = u * u + v * v;
   WarpPoint point = {u, v, w > 0};
   if (model == WARP_PINHOLE) {
     const double radial = (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) *
-                          quick_inverse(1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));
+                          (divides ? quick_inverse(1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7]))) : 1);
     const double common = radial + 2 * (k[2] * v + k[3] * u);
     point.x = lens->cx + lens->fx * (u * common + k[3] * r2);
     point.y = lens->cy + lens->fy * (v * common + k[2] * r2);
@@ -44,6 +46,11 @@ INLINE WarpPoint warp_locate(const WarpMapParams *map, int model, const LensPara
     point.y = lens->cy + lens->fy * v * radial;
   }
   return point;
+}
+
+INLINE WarpPoint warp_locate(const WarpMapParams *map, int model, const LensParams *lens, double x,
+                             double y) {
+  return warp_locate_as(map, model, lens, 1, x, y);
 }
 
 /* At this distance before the first pixel, or after the last, no filter reaches the picture. */

@@ -26,22 +26,29 @@ struct Demosaic {
       }
   }
 
-  template <int W, int H, class At>
-  static INLINE Patch<W, H, 3> at(Context &context, At at) {
-    constexpr int columns = W + 2 * reach, rows = H + 2 * reach;
+  template <int Columns, int Rows, class X>
+  static INLINE Patch<Columns, Rows, 1> window(Context &context, int left, int top, int slot) {
     const DemosaicParams &p = context.params<DemosaicParams, Offset>();
-    const int left = at.x - reach;
-    Patch<columns, rows, 1> in;
-    EACH (j, rows) {
+    if (left >= 0 && left + Columns <= p.width && top >= 0 && top + Rows <= p.height)
+      return In::template at<Columns, Rows>(context, Position<X, Lattice<>, true>{left, top, slot});
+    Patch<Columns, Rows, 1> in;
+    EACH (j, Rows) {
       // Twice covers a picture of two rows, without the remainder that any distance would need.
-      int y = at.y + j - reach;
+      int y = top + j;
       EACH (turn, 2)
         y = p.height - 1 - abs(p.height - 1 - abs(y));
-      const Position<typename At::X::template Moved<-reach>> from = {left, max(y, 0), at.slot};
-      in.put(0, j, In::template at<columns, 1>(context, from));
+      in.put(0, j, In::template at<Columns, 1>(context, Position<X>{left, max(y, 0), slot}));
     }
-    if (left < 0 || left + columns > p.width)
+    if (left < 0 || left + Columns > p.width)
       reflect_columns(in, -left, p.width - 1 - left);
+    return in;
+  }
+
+  template <int W, int H, class At>
+  static INLINE Patch<W, H, 3> at(Context &context, At at) {
+    const DemosaicParams &p = context.params<DemosaicParams, Offset>();
+    const auto in = window<W + 2 * reach, H + 2 * reach, typename At::X::template Moved<-reach>>(
+        context, at.x - reach, at.y - reach, at.slot);
     Patch<W, H, 3> out;
     EACH (j, H)
       EACH (i, W) {

@@ -156,6 +156,16 @@ INLINE char *row_address(char *column, unsigned row, unsigned stride) {
   return column + (Word)row * stride;
 }
 
+// The same as one instruction. The compiler would take the sum apart, to share what it cannot.
+INLINE char *whole_address(char *start, unsigned index, unsigned step) {
+#ifdef __CUDA_ARCH__
+  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(start) : "r"(index), "r"(step));
+  return start;
+#else
+  return row_address(start, index, step);
+#endif
+}
+
 INLINE char *slot_address(const PlaneParams &plane, unsigned slot) {
   return reinterpret_cast<char *>(plane.data + (Word)slot * plane.slot_stride);
 }

@@ -84,11 +84,14 @@ typedef struct {
   int last_row, last_input_row;
 } FieldsParams;
 
+#define WARP_ORIGIN 0x1.8p20 /* see WarpCoordinate */
+
 typedef struct {
   LensParams lens;
+  double chroma_origin[2];             /* what takes a scaled WarpCoordinate to chroma's grid */
   double steps[WARP_MOST_SAMPLES + 1]; /* between a pixel's samples, by their number */
   int size[2], chroma_size[2];
-  float site[2], color[4];
+  float color[4];
 } WarpParams;
 
 typedef struct {

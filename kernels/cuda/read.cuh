@@ -24,13 +24,18 @@ struct Read {
     const int first = (image.left + at.x) * pixel;
     const int start = shifts ? first & ~3 : first - lead;
     const unsigned last = ((image.left + image.width) * pixel - 1) & -unit;
-    constexpr bool inside = At::inside && H == 1 && !shifts;
+    constexpr bool inside = At::inside && !shifts;
     EACH (j, H) {
-      const unsigned y = inside ? at.y : min((unsigned)(at.y + j), (unsigned)image.height - 1);
+      const unsigned y =
+          At::inside ? at.y + j : min((unsigned)(at.y + j), (unsigned)image.height - 1);
       Run<unit, units> run;
       EACH (u, units) {
-        const unsigned byte = inside ? start : min((unsigned)(start + u * unit), last);
-        run.load(u, row_address(base + byte, y, plane.stride) + (inside ? u * unit : 0));
+        if constexpr (inside)
+          run.load(u,
+                   whole_address(whole_address(base, image.left + at.x, pixel), y, plane.stride) +
+                       (u * unit - lead));
+        else
+          run.load(u, row_address(base + min((unsigned)(start + u * unit), last), y, plane.stride));
       }
       if constexpr (shifts) {
         EACH (u, units - 1)

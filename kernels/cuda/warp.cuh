@@ -1,141 +1,185 @@
 // Samples its inputs wherever a map says. They have no buffers, and their channels are laid end to
 // end. Input number Chroma, if there is one, is subsampled.
 
+// A position with WARP_ORIGIN added, which leaves the whole part in the high word and the fraction
+// in the low. Infinities and NaN have a whole part far outside any picture.
+struct WarpCoordinate {
+  double value;
+
+  INLINE int whole() const {
+    return __double2hiint(value) - __double2hiint(WARP_ORIGIN);
+  }
+  INLINE float fraction_of(float total) const {
+    return (float)(unsigned)__double2loint(value) * (total * 0x1p-32f);
+  }
+  INLINE WarpCoordinate near_picture(int size) const {
+    const int zero = __double2hiint(WARP_ORIGIN);
+    return {__hiloint2double(
+        clamp(__double2hiint(value), zero - WARP_OUTSIDE, zero + size - 1 + WARP_OUTSIDE),
+        __double2loint(value))};
+  }
+};
+
+// The taps along one axis, whose weights add up to `total`.
+template <int Taps>
+struct WarpTaps {
+  int first;
+  float weight[Taps];
+
+  INLINE WarpTaps(WarpCoordinate at, float total) : first(at.whole()) {
+    if constexpr (Taps == 2) {
+      weight[1] = at.fraction_of(total);
+      weight[0] = total - weight[1];
+    } else {
+      first = warp_taps({first, at.fraction_of(1)}, Taps, weight);
+      EACH (k, Taps)
+        weight[k] *= total;
+    }
+  }
+
+  // Returns the weight that is left.
+  INLINE float drop_outside(int size) {
+    float left = 0;
+    EACH (k, Taps)
+      left += weight[k] = (unsigned)(first + k) < (unsigned)size ? weight[k] : 0.0f;
+    return left;
+  }
+};
+
 template <int Offset, int Table, int Taps, int Lens, int Chroma, int ShiftX, int ShiftY,
           class... In>
 struct Warped {
   static constexpr int channels = (In::channels + ...);
+  using Line = WarpTaps<Taps>;
+  using Sums = float[channels];
 
-  struct Line {
-    int first, last;           // of the taps, and of the picture
-    float weight[Taps], share; // of the taps that count
+  struct Point {
+    WarpCoordinate x, y;
   };
 
-  template <bool Drops>
-  static INLINE Line line(WarpPosition at, int size) {
-    Line line = {0, size - 1, {}, Drops ? 0.0f : 1.0f};
-    line.first = warp_taps(at, Taps, line.weight);
-    EACH (k, Drops ? Taps : 0) {
-      line.weight[k] = (unsigned)(line.first + k) < (unsigned)size ? line.weight[k] : 0.0f;
-      line.share += line.weight[k];
-    }
-    return line;
-  }
-
-  // Adds the input's weighted taps, times `factor`, from `column` on. A tap outside still loads, so
-  // that all loads are in flight together.
-  template <class Input, bool Inside>
-  static INLINE void add(Context &context, const Line &x, const Line &y, int slot, float factor,
-                         float (&sums)[channels], int column) {
-    using Values = Unscaled<Input>;
-    constexpr int run = Inside ? Taps : 1;
-    EACH (v, Taps) {
-      Patch<Taps, 1, Input::channels> in;
-      EACH (u, Taps / run) {
-        const InsidePosition from = {Inside ? x.first : clamp(x.first + u, 0, x.last),
-                                     Inside ? y.first + v : clamp(y.first + v, 0, y.last), slot};
-        in.put(u, 0, Values::template at<run, 1>(context, from));
-      }
-      EACH (c, Input::channels) {
-        float row = x.weight[0] * Values::first_factor * in.v[0][0][c];
-        EACH (u, Taps - 1)
-          row = fmaf(x.weight[u + 1] * Values::first_factor, in.v[0][u + 1][c], row);
-        sums[column + c] =
-            fmaf(y.weight[v] * (factor * Values::second_factor), row, sums[column + c]);
-      }
-    }
-  }
-
-  // Returns the share of the sample that is picture.
-  template <bool Inside>
-  static INLINE float add_sample(Context &context, const WarpPosition (&at)[2], int slot,
-                                 float (&sums)[channels]) {
-    const WarpParams &p = context.params<WarpParams, Offset>();
-    const Line across = line<!Inside>(at[0], p.size[0]), down = line<!Inside>(at[1], p.size[1]);
-    const Line chroma_x = line<false>(warp_on_grid(at[0], ShiftX, p.site[0]), p.chroma_size[0]);
-    const Line chroma_y = line<false>(warp_on_grid(at[1], ShiftY, p.site[1]), p.chroma_size[1]);
-    const float share = across.share * down.share;
-    int input = 0, column = 0;
-    ((input++ == Chroma ? add<In, Inside>(context, chroma_x, chroma_y, slot, share, sums, column)
-                        : add<In, Inside>(context, across, down, slot, 1.0f, sums, column),
-      column += In::channels),
-     ...);
-    return share;
+  static INLINE Point locate(const WarpParams &p, const WarpMapParams &map, bool divides, double x,
+                             double y) {
+    const WarpPoint point = warp_locate_as(&map, Lens, &p.lens, divides, x, y);
+    return {{point.is_in_front ? point.x + WARP_ORIGIN : 0}, {point.y + WARP_ORIGIN}};
   }
 
   // Whether all taps of every input lie in the picture.
-  static INLINE bool is_inside(WarpPosition at, int size, int shift) {
-    const int margin = (Taps > 2 ? 2 : 1) << shift;
-    return at.whole >= margin && at.whole < size - margin;
+  static INLINE bool is_inside(const WarpParams &p, Point at) {
+    constexpr int margin = Taps > 2 ? 2 : 1;
+    return ((unsigned)at.x.whole() - (margin << ShiftX) <
+            max(p.size[0] - (2 * margin << ShiftX), 0)) &
+           ((unsigned)at.y.whole() - (margin << ShiftY) <
+            max(p.size[1] - (2 * margin << ShiftY), 0));
   }
 
-  template <int W, int H>
-  static INLINE void add_samples(Context &context, const WarpMapParams &map, double x, double y,
-                                 Patch<W, H, channels> &sums, float (&shares)[H][W]) {
+  // Adds `share` of the input's sample. As in Unscaled, codes are converted by the weights. A tap
+  // outside still loads, so that all loads are in flight together.
+  template <class Input, bool Inside>
+  static INLINE void add(Context &context, Point at, bool is_chroma, int slot, float share,
+                         float *sums) {
     const WarpParams &p = context.params<WarpParams, Offset>();
-    WarpPosition at[H][W][2];
-    bool inside = true;
-    EACH (j, H)
-      EACH (i, W) {
-        const WarpPoint point = warp_locate(&map, Lens, &p.lens, i ? x + i : x, j ? y + j : y);
-        at[j][i][0] = warp_split(point.x, point.is_in_front, p.size[0]);
-        at[j][i][1] = warp_split(point.y, true, p.size[1]);
-        inside &=
-            is_inside(at[j][i][0], p.size[0], ShiftX) & is_inside(at[j][i][1], p.size[1], ShiftY);
-      }
-    if (inside) {
-      EACH (j, H)
-        EACH (i, W)
-          shares[j][i] += add_sample<true>(context, at[j][i], map.from, sums.v[j][i]);
+    const int *size = is_chroma ? p.chroma_size : p.size;
+    if (is_chroma)
+      at = {{fma(at.x.value, 1.0 / (1 << ShiftX), p.chroma_origin[0])},
+            {fma(at.y.value, 1.0 / (1 << ShiftY), p.chroma_origin[1])}};
+    Line x(at.x, gives_codes<Input> ? 0x1p32f : 1),
+        y(at.y, gives_codes<Input> ? 0x1p117f * share : share);
+    Patch<Taps, Taps, Input::channels> in;
+    if constexpr (Inside) {
+      in =
+          Unscaled<Input>::template at<Taps, Taps>(context, InsidePosition{x.first, y.first, slot});
     } else {
-      EACH (j, H)
-        EACH (i, W)
-          shares[j][i] += add_sample<false>(context, at[j][i], map.from, sums.v[j][i]);
+      if (!is_chroma) {
+        x.drop_outside(size[0]);
+        y.drop_outside(size[1]);
+      }
+      EACH (v, Taps)
+        EACH (u, Taps) {
+          const InsidePosition tap = {clamp(x.first + u, 0, size[0] - 1),
+                                      clamp(y.first + v, 0, size[1] - 1), slot};
+          in.put(u, v, Unscaled<Input>::template at<1, 1>(context, tap));
+        }
+    }
+    EACH (v, Taps)
+      EACH (c, Input::channels) {
+        float row = x.weight[0] * in.v[v][0][c];
+        EACH (u, Taps - 1)
+          row = fmaf(x.weight[u + 1], in.v[v][u + 1][c], row);
+        sums[c] = fmaf(y.weight[v], row, sums[c]);
+      }
+  }
+
+  template <bool Inside>
+  static INLINE void add_inputs(Context &context, Point at, int slot, float share,
+                                float chroma_share, Sums &sums) {
+    int input = 0, column = 0;
+    ((add<In, Inside>(context, at, input == Chroma, slot, input == Chroma ? chroma_share : share,
+                      sums + column),
+      input++, column += In::channels),
+     ...);
+  }
+
+  static INLINE void add_near_edge(Context &context, Point at, int slot, float share, Sums &sums) {
+    const WarpParams &p = context.params<WarpParams, Offset>();
+    at = {at.x.near_picture(p.size[0]), at.y.near_picture(p.size[1])};
+    const float shown =
+        Line(at.x, 1).drop_outside(p.size[0]) * Line(at.y, share).drop_outside(p.size[1]);
+    EACH (c, channels)
+      sums[c] = fmaf(p.color[c], share - shown, sums[c]);
+    if (shown != 0)
+      add_inputs<false>(context, at, slot, share, shown, sums);
+  }
+
+  static INLINE void any_pixel(Context &context, const WarpMapParams &map, int x, int y,
+                               Sums &sums) {
+    const WarpParams &p = context.params<WarpParams, Offset>();
+    const double step = p.steps[map.samples];
+    const float share = (float)(step * step);
+    EACH (c, channels)
+      sums[c] = map.samples ? 0.0f : p.color[c];
+    ROLLED for (int row = 0; row < map.samples; row++) {
+      ROLLED for (int column = 0; column < map.samples; column++) {
+        const Point at = locate(p, map, true, x + (column + 0.5) * step, y + (row + 0.5) * step);
+        if (is_inside(p, at))
+          add_inputs<true>(context, at, map.from, share, share, sums);
+        else
+          add_near_edge(context, at, map.from, share, sums);
+      }
     }
   }
 
+  // Only the usual patch is unrolled: that with one sample a pixel, and no tap outside.
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     const WarpParams &p = context.params<WarpParams, Offset>();
     const WarpMapParams &map = context.table<WarpMapParams, Table>()[at.slot];
-    const double step = p.steps[map.samples], left = at.x + 0.5 * step;
     Patch<W, H, channels> out = {};
-    float shares[H][W] = {};
-    double y = at.y + 0.5 * step;
-    ROLLED for (int row = 0; row < map.samples; row++, y += step) {
-      double x = left;
-      ROLLED for (int column = 0; column < map.samples; column++, x += step)
-          add_samples(context, map, x, y, out, shares);
+    Point points[W * H];
+    const auto locate_all = [&](bool divides) {
+      EACH (k, W * H)
+        points[k] = locate(p, map, divides, at.x + (k % W + 0.5), at.y + (k / W + 0.5));
+    };
+    if (map.divides)
+      locate_all(true);
+    else
+      locate_all(false);
+    bool is_usual = map.samples == 1;
+    EACH (k, W * H)
+      is_usual &= is_inside(p, points[k]);
+    if (is_usual) {
+      EACH (k, W * H)
+        add_inputs<true>(context, points[k], map.from, 1, 1, out.v[k / W][k % W]);
+      return out;
     }
-    const float each = (float)(step * step);
-    EACH (j, H)
-      EACH (i, W)
+    ROLLED for (unsigned pixel = 0; pixel < W * H; pixel++) {
+      Sums sums;
+      any_pixel(context, map, at.x + pixel % W, at.y + pixel / W, sums);
+      EACH (k, W * H)
         EACH (c, channels)
-          out.v[j][i][c] = fmaf(out.v[j][i][c], each, p.color[c] * (1.0f - shares[j][i] * each));
+          out.v[k / W][k % W][c] = k == pixel ? sums[c] : out.v[k / W][k % W][c];
+    }
     return out;
   }
 
-  // The inputs have no buffers, so this only lets them prefetch around the tile's corners.
-  static INLINE void want(Context &context, Rect r) {
-#ifdef __CUDA_ARCH__
-    if (threadIdx.x / 32 % (BLOCK_WARPS / 2) != BLOCK_WARPS / 2 - 1)
-      return;
-    const WarpParams &p = context.params<WarpParams, Offset>();
-    const WarpMapParams &map = context.table<WarpMapParams, Table>()[r.slot];
-    const WarpPoint corner = warp_locate(&map, Lens, &p.lens, threadIdx.x & 1 ? r.x1 : r.x0,
-                                         threadIdx.x & 2 ? r.y1 : r.y0);
-    const int x = warp_split(corner.x, corner.is_in_front, p.size[0]).whole;
-    const int y = warp_split(corner.y, true, p.size[1]).whole;
-    Rect box = {x, y, x + 2, y + 2, map.from};
-    EACH (step, 2)
-      box = {min(box.x0, __shfl_xor_sync(~0u, box.x0, 1 << step)),
-             min(box.y0, __shfl_xor_sync(~0u, box.y0, 1 << step)),
-             max(box.x1, __shfl_xor_sync(~0u, box.x1, 1 << step)),
-             max(box.y1, __shfl_xor_sync(~0u, box.y1, 1 << step)), box.slot};
-    const Rect chroma = {box.x0 >> ShiftX, box.y0 >> ShiftY, (box.x1 >> ShiftX) + 1,
-                         (box.y1 >> ShiftY) + 1, box.slot};
-    int input = 0;
-    (In::want(context, input++ == Chroma ? chroma : box), ...);
-#endif
-  }
+  static INLINE void want(Context &, Rect) {}
 };

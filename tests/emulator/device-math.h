@@ -129,6 +129,16 @@ REINTERPRET(__double_as_longlong, double, long long)
 REINTERPRET(__longlong_as_double, long long, double)
 #undef REINTERPRET
 
+inline int __double2hiint(double value) {
+  return (int)(__double_as_longlong(value) >> 32);
+}
+inline int __double2loint(double value) {
+  return (int)__double_as_longlong(value);
+}
+inline double __hiloint2double(int high, int low) {
+  return __longlong_as_double((long long)((unsigned long long)high << 32 | (unsigned)low));
+}
+
 // The GPU saturates, and takes NaN to 0.
 #define TO_INTEGER(name, To, low, high, whole)                                                     \
   inline To name(double x) {                                                                       \
