@@ -32,7 +32,7 @@ static double unrolled_input_pixels(const CudaDeviceFunction *fn, double pixels)
   if (class == &cuda_fields_class || (class == &cuda_gathered_class && fn->taps[0] > 1))
     return 4 * pixels;
   if (class == &cuda_warp_class)
-    return 2 * pixels * fn->taps[0] * fn->taps[1];
+    return (pixels + 1) * fn->taps[0] * fn->taps[1];
   if (class == &cuda_demosaic_class)
     return 4 * pixels;
   if (class == &cuda_stencil_class) /* neighbours in a patch share most of their windows */

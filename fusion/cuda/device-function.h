@@ -18,6 +18,9 @@ typedef struct {
 /* How much it would hurt to compute a device function again at every tap. */
 typedef enum { FUSION_TRIVIAL, FUSION_MODEST, FUSION_HEAVY } FusionBulk;
 
+/* What a stage holds. Halves and narrow codes are for bands. */
+typedef enum { CUDA_FLOAT_CELLS, CUDA_HALF_CELLS, CUDA_CODE_CELLS } CudaCells;
+
 typedef struct CudaDeviceFunction CudaDeviceFunction;
 
 typedef struct {
@@ -40,6 +43,8 @@ struct CudaDeviceFunction {
   FusionBulk bulk;
   FusionShape patch;     /* the pixels that one thread best computes at once */
   gboolean is_warp_wide; /* see kernels/cuda/matrix.cuh */
+  gboolean is_staged;    /* it reads nothing but stages */
+  gboolean is_turned;    /* its rows are columns of something else that it reads */
   double cost;           /* instructions a pixel, with those of its inputs as far as buffers */
   int level;             /* the longest run of buffers up to and with it */
   int last_use;          /* the last level that reads it */
@@ -51,17 +56,21 @@ struct CudaDeviceFunction {
   int runs[2];           /* taps that are unrolled together */
   int edge;              /* a FusionEdge, or -1 */
   FusionPacking packing; /* of a read */
+  int fraction;          /* of narrow codes, in bits */
   gboolean from_cut;     /* it reads what an earlier launch stored */
 
   /* With a buffer. */
   int buffer;
   FusionShape fill; /* one thread's patch while it is filled */
   double fill_cost; /* instructions a pixel to fill it */
-  gboolean fills_warp_wide, feeds_bands;
+  gboolean fills_warp_wide;
+  CudaCells holds;
+  int load_width; /* the cells of a row that bands load at once */
 
   /* For the tile size being tried. */
   FusionExtent wanted;
   FusionShape cells; /* the patches that fill the buffer */
+  int least_rows;    /* of a stage, which its reader's bands may reach */
   int floats, table_floats[2];
   BufferParams layout;
 };
@@ -75,6 +84,9 @@ extern const CudaDeviceFunctionClass cuda_separable_class, cuda_long_filter_clas
     cuda_fields_class;
 extern const CudaDeviceFunctionClass cuda_banded_class, cuda_banded_stencil_class;
 extern const CudaDeviceFunctionClass cuda_pixel_class, cuda_warp_class, cuda_demosaic_class;
+
+/* The blocks of a band that stay in registers together. */
+enum { CUDA_LONGEST_BAND_RUN = 3 };
 
 /* The pixels of a thread, or of a warp. */
 static inline FusionShape cuda_step(FusionShape patch, gboolean is_warp_wide) {
@@ -95,7 +107,11 @@ gboolean fusion_resample_doubles(const FusionNode *node);
 FusionExtent cuda_resample_footprint(CudaDeviceFunction *fn);
 /* The template `name`, up to the arguments that follow its filter. */
 void cuda_emit_buffered_resample(FusionLaunch *launch, const CudaDeviceFunction *fn,
-                                 const char *name);
+                                 const BufferParams *layout, const char *name);
+/* The halves whose sum is each operand of a banded stencil. */
+int cuda_stencil_parts(const CudaDeviceFunction *fn);
+/* Of a pixel in the widest plane of a raw tile. */
+int cuda_raw_pixel_bytes(const CudaDeviceFunction *input);
 /* The blocks of a band's samples, if the first starts with them. */
 double cuda_band_blocks(const CudaDeviceFunction *fn, int axis);
 void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int components);

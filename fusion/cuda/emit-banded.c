@@ -19,17 +19,24 @@ static int pitch_for(int bytes, int pixel_bytes) {
   return fusion_round_up(bytes + segment, 2 * segment) - segment;
 }
 
+int cuda_raw_pixel_bytes(const CudaDeviceFunction *input) {
+  const FusionPacking *packing = &input->packing;
+  int bytes = 1;
+  if (packing->sample == FUSION_U10_PACKED)
+    return 2 * input->node->channels;
+  for (int c = 0; c < input->node->channels; c++)
+    bytes = MAX(bytes, packing->components[c].pixel_stride * fusion_sample_size(packing->sample));
+  return bytes;
+}
+
 /* The raw tile has at least one band's rows, and every band ends within them. */
 static void lay_out_raw_tile(CudaDeviceFunction *fn, int band_rows) {
   const FusionPacking *packing = &fn->inputs[0]->packing;
   const FusionExtent footprint = cuda_resample_footprint(fn);
-  int pixel_bytes = 1;
+  const int pixel_bytes = cuda_raw_pixel_bytes(fn->inputs[0]);
   guint planes = 0;
-  for (const FusionComponent *c = packing->components; c < packing->components + fn->node->channels;
-       c++) {
-    pixel_bytes = MAX(pixel_bytes, c->pixel_stride * fusion_sample_size(packing->sample));
-    planes |= 1U << c->plane;
-  }
+  for (int c = 0; c < fn->node->channels; c++)
+    planes |= 1U << packing->components[c].plane;
   const int rows = MAX(footprint.high[1], band_rows);
   fn->layout.margins[1] = rows - band_rows;
   fn->layout.pitch = pitch_for((footprint.high[0] + 15) * pixel_bytes, pixel_bytes);
@@ -38,6 +45,15 @@ static void lay_out_raw_tile(CudaDeviceFunction *fn, int band_rows) {
   fn->floats =
       (fn->layout.channel_pitch * __builtin_popcount(planes) + 32 * fn->runs[0] * pixel_bytes) / 4;
   fn->cells = (FusionShape){fn->layout.pitch / 16, footprint.high[1] * __builtin_popcount(planes)};
+}
+
+/* The same of a stage, which may start a row early. */
+static FusionExtent spread_to_stage(CudaDeviceFunction *fn, int band_rows) {
+  CudaDeviceFunction *stage = fn->inputs[0];
+  const FusionExtent footprint = cuda_resample_footprint(fn);
+  stage->least_rows = MAX(footprint.high[1] + 1, band_rows);
+  fn->layout.margins[1] = stage->least_rows - band_rows;
+  return footprint;
 }
 
 static FusionExtent spread_banded(CudaDeviceFunction *fn) {
@@ -50,17 +66,30 @@ static FusionExtent spread_banded(CudaDeviceFunction *fn) {
     fn->table_floats[axis] =
         fn->layout.entry_sizes[axis] * fusion_extent_size(&fn->wanted, axis) / pixels;
   }
+  if (fn->inputs[0]->class == &cuda_stage_class)
+    return spread_to_stage(fn, blocks[1] * block_samples[1]);
   lay_out_raw_tile(fn, blocks[1] * block_samples[1]);
   return fn->wanted;
 }
 
 static void emit_banded(FusionLaunch *launch, const CudaDeviceFunction *fn) {
-  cuda_emit_buffered_resample(launch, fn, "Banded");
+  const CudaDeviceFunction *input = fn->inputs[0];
+  BufferParams layout = fn->layout;
+  if (input->class == &cuda_stage_class) {
+    layout.offset = input->layout.offset;
+    layout.pitch = 2 * input->layout.pitch;
+    layout.channel_pitch = 2 * input->layout.channel_pitch;
+  }
+  cuda_emit_buffered_resample(launch, fn, &layout, "Banded");
   fusion_text_add(&launch->glue, "$>", fn->runs[0]);
 }
 
 const CudaDeviceFunctionClass cuda_banded_class = {
     .spread = spread_banded, .emit = emit_banded, .has_buffer = TRUE, .only_weighs = TRUE};
+
+int cuda_stencil_parts(const CudaDeviceFunction *fn) {
+  return fn->inputs[0]->holds == CUDA_CODE_CELLS ? 2 : 1;
+}
 
 static FusionExtent spread_banded_stencil(CudaDeviceFunction *fn) {
   FusionExtent extent = fn->wanted;
@@ -70,7 +99,7 @@ static FusionExtent spread_banded_stencil(CudaDeviceFunction *fn) {
   extent.low[1] += fn->offset[1];
   extent.high[1] += fn->offset[1] + fn->taps[1] - 1;
   for (int axis = 0; axis < 2; axis++)
-    fn->table_floats[axis] = fn->taps[axis] + 2 * BAND_MARGIN;
+    fn->table_floats[axis] = cuda_stencil_parts(fn) * (fn->taps[axis] + 2 * BAND_MARGIN);
   return extent;
 }
 
@@ -90,6 +119,14 @@ static double add_halves(const FusionStencilNode *stencil, float *halves) {
   return gain > 0 ? gain / rounded_gain : 0;
 }
 
+/* The same for two parts. A large gain keeps the small parts from the range of tiny halves. */
+static double add_scaled(const FusionStencilNode *stencil, float *weights) {
+  const double factor = cuda_stencil_gain(stencil) / 256;
+  for (int i = 0; factor > 0 && i < stencil->n_constants; i++)
+    weights[i] = (float)(stencil->constants[i] / factor);
+  return factor;
+}
+
 static double sum_of(const FusionStencilNode *stencil) {
   double sum = 0;
   for (int i = 0; i < stencil->n_constants; i++)
@@ -103,10 +140,17 @@ static void emit_banded_stencil(FusionLaunch *launch, const CudaDeviceFunction *
   const int count = fn->taps[0] + fn->taps[1];
   const int table = fusion_launch_add(launch, NULL, (count + 2) * sizeof(float));
   float *weights = fusion_launch_at(launch, table);
-  weights[count] = (float)(add_halves(row, weights) * add_halves(column, weights + fn->taps[0]));
-  weights[count + 1] = (float)(fn->inputs[0]->layout.middle * sum_of(row) * sum_of(column));
-  fusion_text_add(&launch->glue, "BandedStencil<$, $, Fn$, $, $, $, $>", offset, table,
-                  fn->inputs[0]->number, fn->taps[0], fn->taps[1], fn->offset[0], fn->offset[1]);
+  /* What 1 and 0 stand for in the operands of the samples. */
+  const CudaDeviceFunction *stage = fn->inputs[0];
+  const gboolean is_fine = cuda_stencil_parts(fn) > 1;
+  const double unit = is_fine ? ldexp(1, 24 - stage->fraction) : 1;
+  const double zero = is_fine ? -unit / 64 : stage->layout.middle;
+  double (*add)(const FusionStencilNode *, float *) = is_fine ? add_scaled : add_halves;
+  weights[count] = (float)(unit * add(row, weights) * add(column, weights + fn->taps[0]));
+  weights[count + 1] = (float)(zero * sum_of(row) * sum_of(column));
+  fusion_text_add(&launch->glue, "BandedStencil<$, $, Fn$, $, $, $, $, $>", offset, table,
+                  stage->number, fn->taps[0], fn->taps[1], fn->offset[0], fn->offset[1],
+                  cuda_stencil_parts(fn));
 }
 
 const CudaDeviceFunctionClass cuda_banded_stencil_class = {.spread = spread_banded_stencil,

@@ -107,7 +107,8 @@ static FusionExtent spread_separable(CudaDeviceFunction *fn) {
   FusionExtent from = cuda_resample_footprint(fn);
   int rows = fusion_extent_size(&fn->wanted, 1), run = fn->fill.width;
   from.high[0] = fusion_round_up(from.high[0] + fn->runs[0] - 1 + run - 1, run);
-  fn->layout.pitch = from.high[0] * fn->node->channels;
+  /* An odd number of vectors keeps the threads of neighbouring rows in other banks. */
+  fn->layout.pitch = from.high[0] * fn->node->channels | 4;
   fn->floats = (int)MIN((gint64)fn->layout.pitch * rows, 1 << 24);
   fn->cells = (FusionShape){from.high[0] / run, rows};
   for (int axis = 0; axis < 2; axis++) {
@@ -121,16 +122,16 @@ static FusionExtent spread_separable(CudaDeviceFunction *fn) {
 }
 
 void cuda_emit_buffered_resample(FusionLaunch *launch, const CudaDeviceFunction *fn,
-                                 const char *name) {
+                                 const BufferParams *layout, const char *name) {
   const FusionResampleNode *resample = &fn->node->resample;
-  int offset = fusion_launch_add(launch, &fn->layout, sizeof fn->layout);
+  int offset = fusion_launch_add(launch, layout, sizeof *layout);
   int table = add_samplings(launch, fn->node);
   fusion_text_add(&launch->glue, "@<$, $, $, Fn$, Filter<$, $>, ", FUSION_WORD(name), offset, table,
                   fn->buffer, fn->inputs[0]->number, resample->method, resample->antialias);
 }
 
 static void emit_separable(FusionLaunch *launch, const CudaDeviceFunction *fn) {
-  cuda_emit_buffered_resample(launch, fn, "Separable");
+  cuda_emit_buffered_resample(launch, fn, &fn->layout, "Separable");
   fusion_text_add(&launch->glue, "$, $, $>", fn->fill.width, fn->runs[0], fn->runs[1]);
 }
 
@@ -157,7 +158,7 @@ static FusionExtent spread_long_filter(CudaDeviceFunction *fn) {
 }
 
 static void emit_long_filter(FusionLaunch *launch, const CudaDeviceFunction *fn) {
-  cuda_emit_buffered_resample(launch, fn, "LongFilter");
+  cuda_emit_buffered_resample(launch, fn, &fn->layout, "LongFilter");
   fusion_text_add(&launch->glue, "$, $, $>", fn->node->resample.long_axis == FUSION_LONG_Y,
                   fn->fill.width, fn->fill.height);
 }

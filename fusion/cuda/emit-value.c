@@ -1,6 +1,5 @@
 /* The device functions that read and map values. */
 #include "fusion/cuda/device-function.h"
-#include "fusion/cuda/shortcuts.h"
 
 void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int components) {
   fusion_text_add(&launch->glue, "Packing<$, $, $", packing->sample, packing->bits, packing->shift);
@@ -99,8 +98,8 @@ static void emit_demosaic(FusionLaunch *launch, const CudaDeviceFunction *fn) {
 const CudaDeviceFunctionClass cuda_demosaic_class = {.emit = emit_demosaic};
 
 static void emit_fixed_point(FusionLaunch *launch, const CudaDeviceFunction *fn) {
-  fusion_text_add(&launch->glue, "FixedPoint<Fn$, $, $>", fn->inputs[0]->number,
-                  CUDA_NARROW_FRACTION, fn->class == &cuda_narrowed_class);
+  fusion_text_add(&launch->glue, "FixedPoint<Fn$, $, $>", fn->inputs[0]->number, fn->fraction,
+                  fn->class == &cuda_narrowed_class);
 }
 
 const CudaDeviceFunctionClass cuda_narrowed_class = {.emit = emit_fixed_point};

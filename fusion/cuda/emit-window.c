@@ -88,12 +88,15 @@ static FusionExtent spread_stage(CudaDeviceFunction *fn) {
   int height = size_with_sources(fn, 1) + (step.height > 1);
   /* At the picture's top and left, patches count from its edge instead of the buffer's. */
   fn->layout.pitch = fusion_round_up(width + MAX(step.width - 4, 0), 4);
-  /* A BandedStencil loads 16 halves of each of four rows at once, which this keeps in other banks.
-   */
-  if (fn->feeds_bands)
-    fn->layout.pitch = fusion_round_up(fn->layout.pitch + 16, 32) - 16;
-  fn->layout.channel_pitch = fn->layout.pitch * (height + step.height - 1);
-  fn->floats = fn->layout.channel_pitch * fn->node->channels >> fn->feeds_bands;
+  /* Bands load from several rows at once, which this keeps in other banks. */
+  const int run = fn->load_width;
+  const gboolean is_short = fn->holds != CUDA_FLOAT_CELLS;
+  if (is_short)
+    fn->layout.pitch = fusion_round_up(fn->layout.pitch + run, 2 * run) - run;
+  fn->layout.channel_pitch = fn->layout.pitch * MAX(height + step.height - 1, fn->least_rows);
+  fn->floats = fn->layout.channel_pitch * fn->node->channels >> is_short;
+  if (fn->holds == CUDA_CODE_CELLS)
+    fn->floats += CUDA_LONGEST_BAND_RUN * 32 / 2; /* a run may reach past the last row's end */
 
   width = fusion_round_up(MIN(width, fn->node->width), step.width);
   height = fusion_round_up(MIN(height, fn->node->height), step.height);
@@ -103,9 +106,17 @@ static FusionExtent spread_stage(CudaDeviceFunction *fn) {
 
 static void emit_stage(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   int offset = add_layout(launch, fn);
-  fusion_text_add(&launch->glue, "Stage<$, $, Fn$, $, $, $, $, $>", offset, fn->buffer,
-                  fn->inputs[0]->number, fn->fill.width, fn->fill.height, fn->fills_warp_wide,
-                  fn->edge, fn->feeds_bands);
+  fusion_text_add(&launch->glue, "Stage<$, $, Fn$, $, $, @, $, ", offset, fn->buffer,
+                  fn->inputs[0]->number, fn->fill.width, fn->fill.height,
+                  FUSION_WORD(fn->fills_warp_wide        ? "WARP_WIDE"
+                              : fn->inputs[0]->is_turned ? "FOUR_ROWS"
+                                                         : "ONE_ROW"),
+                  fn->edge);
+  if (fn->holds == CUDA_CODE_CELLS)
+    fusion_text_add(&launch->glue, "CodeCell<$>>", fn->fraction);
+  else
+    fusion_text_add(&launch->glue, "@>",
+                    FUSION_WORD(fn->holds == CUDA_HALF_CELLS ? "HalfCell" : "FloatCell"));
 }
 
 const CudaDeviceFunctionClass cuda_stage_class = {

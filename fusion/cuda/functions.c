@@ -6,11 +6,14 @@ CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFu
   CudaPassPlan *plan = lowering->plan;
   CudaDeviceFunction *fn = fusion_arena_new(lowering->arena, CudaDeviceFunction, 1);
   *fn = (CudaDeviceFunction){class, node, .n_inputs = n_inputs, .cost = cost, .edge = -1};
+  fn->is_staged = class != &cuda_read_class;
   for (int i = 0; i < n_inputs; i++) {
     fn->inputs[i] = inputs[i];
     fn->cost += inputs[i]->cost;
     fn->bulk = MAX(fn->bulk, inputs[i]->bulk);
     fn->level = MAX(fn->level, inputs[i]->level);
+    fn->is_staged &= inputs[i]->is_staged;
+    fn->is_turned |= inputs[i]->is_turned;
     fn->is_warp_wide |= inputs[i]->is_warp_wide;
     if (!fn->patch.width || inputs[i]->is_warp_wide)
       fn->patch = inputs[i]->patch;
@@ -18,6 +21,8 @@ CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFu
   if (class->has_buffer) {
     fn->buffer = plan->n_buffers++;
     fn->level++;
+    fn->is_staged = class == &cuda_stage_class || class->only_weighs;
+    fn->is_turned = FALSE;
     plan->n_levels = MAX(plan->n_levels, fn->level);
   }
   if (plan->n_functions == lowering->room) {
@@ -53,6 +58,26 @@ CudaDeviceFunction *cuda_called(CudaLowering *lowering, CudaDeviceFunction *inpu
   return fn;
 }
 
-CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow) {
-  return cuda_wrap(lowering, &cuda_widened_class, narrow->node, narrow, narrow->node->channels);
+CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow, int fraction) {
+  CudaDeviceFunction *fn =
+      cuda_wrap(lowering, &cuda_widened_class, narrow->node, narrow, narrow->node->channels);
+  fn->fraction = fraction;
+  return fn;
+}
+
+CudaDeviceFunction *cuda_staged(CudaLowering *lowering, CudaDeviceFunction *input, int edge) {
+  int channels = input->node->channels;
+  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_stage_class, input->node, input, 0);
+  fn->edge = edge;
+  fn->fill = cuda_patch_or(lowering, input->patch, (FusionShape){4, 2});
+  /* A tile has few threads to hide the waits of a warp's loads, so each takes two rows. */
+  if (fn->fill.width == 2 && fn->fill.height == 1)
+    fn->fill.height = 2;
+  fn->fill_cost = input->cost + channels;
+  fn->cost = channels;
+  fn->bulk = FUSION_TRIVIAL;
+  fn->patch = (FusionShape){0};
+  fn->fills_warp_wide = input->is_warp_wide;
+  fn->is_warp_wide = FALSE;
+  return fn;
 }

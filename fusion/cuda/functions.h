@@ -21,7 +21,9 @@ CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFu
 CudaDeviceFunction *cuda_wrap(CudaLowering *lowering, const CudaDeviceFunctionClass *class,
                               const FusionNode *node, CudaDeviceFunction *input, double cost);
 CudaDeviceFunction *cuda_called(CudaLowering *lowering, CudaDeviceFunction *input);
-CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow);
+CudaDeviceFunction *cuda_widened(CudaLowering *lowering, CudaDeviceFunction *narrow, int fraction);
+/* `edge` is a FusionEdge, or -1. */
+CudaDeviceFunction *cuda_staged(CudaLowering *lowering, CudaDeviceFunction *input, int edge);
 
 FusionShape cuda_patch_or(const CudaLowering *lowering, FusionShape patch, FusionShape fallback);
 gboolean cuda_is_unbuffered(const CudaLowering *lowering, const FusionNode *node);

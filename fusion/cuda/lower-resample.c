@@ -5,7 +5,7 @@
 
 #include "fusion/weights.h"
 
-enum { LONGEST_RUN = 6, LONGEST_BAND_RUN = 3 };
+enum { LONGEST_RUN = 6 };
 /* In samples, and in samples for each pixel of the result. */
 enum { LARGEST_CAMERA = 3840 * 2160, LARGEST_BANDED_RATIO = 300 };
 
@@ -17,23 +17,42 @@ static gboolean bands_serve_any_window(const CudaLowering *lowering, const Fusio
   return !node->resample.may_move || samples / node->width / node->height <= LARGEST_BANDED_RATIO;
 }
 
-static const CudaDeviceFunctionClass *resample_class(const CudaLowering *lowering,
-                                                     const FusionNode *node,
-                                                     const CudaDeviceFunction *input,
-                                                     const int taps[2]) {
+static int most_taps(const FusionNode *node, int axis) {
+  const FusionAxis widest = {.scale = fusion_resample_greatest_scale(node, axis == 0)};
+  return fusion_resample_support(&node->resample, &widest).count;
+}
+
+/* Banded is only for an input that is read, or staged in codes. */
+static const CudaDeviceFunctionClass *best_class(const CudaLowering *lowering,
+                                                 const FusionNode *node) {
   const FusionResampleNode *resample = &node->resample;
-  gboolean two_taps = !resample->antialias || (!resample->may_move && taps[0] <= 2 && taps[1] <= 2);
+  const gboolean two_taps =
+      !resample->antialias ||
+      (!resample->may_move && most_taps(node, 0) <= 2 && most_taps(node, 1) <= 2);
   if (fusion_resample_doubles(node))
     return &cuda_doubled_class;
   if (resample->method == FUSION_NEAREST || (resample->method == FUSION_BILINEAR && two_taps))
     return &cuda_gathered_class;
   return cuda_is_unbuffered(lowering, node) ? &cuda_looped_class
          : resample->long_axis              ? &cuda_long_filter_class
-         : input->class == &cuda_read_class &&
-                 cuda_bands_resample(lowering->plan->shortcuts, node) &&
+         : cuda_bands_resample(lowering->plan->shortcuts, node) &&
                  bands_serve_any_window(lowering, node)
              ? &cuda_banded_class
              : &cuda_separable_class;
+}
+
+gboolean cuda_bands_stage(const CudaLowering *lowering, const FusionNode *node) {
+  const FusionNode *input = node->inputs[0];
+  return lowering->plan->shortcuts & CUDA_BANDED_STAGES && input->type != FUSION_NODE_READ &&
+         !lowering->choices->is_cut[input->id] && best_class(lowering, node) == &cuda_banded_class;
+}
+
+static const CudaDeviceFunctionClass *resample_class(const CudaLowering *lowering,
+                                                     const FusionNode *node,
+                                                     const CudaDeviceFunction *input) {
+  const CudaDeviceFunctionClass *class = best_class(lowering, node);
+  const gboolean has_codes = input->class == &cuda_read_class || input->holds == CUDA_CODE_CELLS;
+  return class == &cuda_banded_class && !has_codes ? &cuda_separable_class : class;
 }
 
 /* The fewest equal runs that cover the taps. Their zero weights meet samples past the window,
@@ -60,13 +79,13 @@ static int band_run(double blocks, int most) {
 
 static void plan_banded(const CudaLowering *lowering, CudaDeviceFunction *fn) {
   const FusionPacking *packing = &fn->inputs[0]->packing;
-  const int channels = fn->node->channels, size = fusion_sample_size(packing->sample);
-  const int bytes = size * MAX(packing->components[0].pixel_stride, MIN(channels, 2));
+  const int channels = fn->node->channels, size = packing->bits > 8 ? 2 : 1;
+  const int bytes = MAX(cuda_raw_pixel_bytes(fn->inputs[0]), size * MIN(channels, 2));
   fn->patch = (FusionShape){2, 2};
   const double blocks[] = {cuda_band_blocks(fn, 0) + 1.0 / 8, cuda_band_blocks(fn, 1)};
   int *run = &lowering->choices->nodes[fn->node->id].band_run;
   if (!*run)
-    *run = band_run(blocks[0], LONGEST_BAND_RUN);
+    *run = band_run(blocks[0], CUDA_LONGEST_BAND_RUN);
   fn->runs[0] = *run;
   const double rounds = ceil(blocks[0] / *run) * ceil(blocks[1]);
   const double loading = 6 + *run * 2 * bytes * ceil(channels / 2.0);
@@ -94,11 +113,10 @@ static CudaDeviceFunction *resample_of(CudaLowering *lowering, const FusionNode 
   int taps[2], channels = node->channels;
   for (int axis = 0; axis < 2; axis++) {
     scale[axis] = fusion_resample_greatest_scale(node, axis == 0);
-    taps[axis] =
-        fusion_resample_support(&node->resample, &(FusionAxis){.scale = scale[axis]}).count;
+    taps[axis] = most_taps(node, axis);
   }
   CudaDeviceFunction *fn =
-      cuda_wrap(lowering, resample_class(lowering, node, input, taps), node, input, 0);
+      cuda_wrap(lowering, resample_class(lowering, node, input), node, input, 0);
   memcpy(fn->scale, scale, sizeof scale);
   memcpy(fn->taps, taps, sizeof taps);
 
@@ -134,6 +152,6 @@ static CudaDeviceFunction *resample_of(CudaLowering *lowering, const FusionNode 
 CudaDeviceFunction *cuda_lower_resample(CudaLowering *lowering, const FusionNode *node,
                                         CudaDeviceFunction *input) {
   if (input->class == &cuda_widened_class && input->inputs[0]->from_cut)
-    return cuda_widened(lowering, resample_of(lowering, node, input->inputs[0]));
+    return cuda_widened(lowering, resample_of(lowering, node, input->inputs[0]), input->fraction);
   return resample_of(lowering, node, input);
 }

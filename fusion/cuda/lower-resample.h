@@ -3,5 +3,7 @@
 
 #include "fusion/cuda/functions.h"
 
+/* Whether its input is to be staged in narrow codes, for bands. */
+gboolean cuda_bands_stage(const CudaLowering *lowering, const FusionNode *node);
 CudaDeviceFunction *cuda_lower_resample(CudaLowering *lowering, const FusionNode *node,
                                         CudaDeviceFunction *input);

@@ -13,29 +13,12 @@ struct CudaKnown {
   CudaKnown *next;
 };
 
-static CudaDeviceFunction *stage(CudaLowering *lowering, CudaDeviceFunction *input, int edge) {
-  int channels = input->node->channels;
-  CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_stage_class, input->node, input, 0);
-  fn->edge = edge;
-  fn->fill = cuda_patch_or(lowering, input->patch, (FusionShape){4, 2});
-  /* A tile has few threads to hide the waits of a warp's loads, so each takes two rows. */
-  if (fn->fill.width == 2 && fn->fill.height == 1)
-    fn->fill.height = 2;
-  fn->fill_cost = input->cost + channels;
-  fn->cost = channels;
-  fn->bulk = FUSION_TRIVIAL;
-  fn->patch = (FusionShape){0};
-  fn->fills_warp_wide = input->is_warp_wide;
-  fn->is_warp_wide = FALSE;
-  return fn;
-}
-
 static CudaDeviceFunction *input_as_it_is(CudaLowering *lowering, const FusionNode *node) {
   return cuda_function_for(lowering, node->inputs[0], (CudaUse){.space = lowering->n_spaces++});
 }
 
 static CudaDeviceFunction *for_any_thread(CudaLowering *lowering, CudaDeviceFunction *fn) {
-  return fn->is_warp_wide ? stage(lowering, fn, -1) : fn;
+  return fn->is_warp_wide ? cuda_staged(lowering, fn, -1) : fn;
 }
 
 static CudaDeviceFunction *input_in_new_space(CudaLowering *lowering, const FusionNode *node) {
@@ -63,7 +46,8 @@ static CudaDeviceFunction *stage_or_call(CudaLowering *lowering, const FusionNod
                                          CudaDeviceFunction *fn) {
   if (fn->bulk != FUSION_HEAVY)
     return fn;
-  return cuda_is_unbuffered(lowering, node) ? cuda_called(lowering, fn) : stage(lowering, fn, -1);
+  return cuda_is_unbuffered(lowering, node) ? cuda_called(lowering, fn)
+                                            : cuda_staged(lowering, fn, -1);
 }
 
 /* The first input of `node`, in a form that any thread can read at many taps. */
@@ -73,8 +57,9 @@ static CudaDeviceFunction *input_for_taps(CudaLowering *lowering, const FusionNo
 
 static CudaDeviceFunction *lower_read(CudaLowering *lowering, const FusionNode *node,
                                       FusionPacking packing) {
+  const int unpacking = packing.sample == FUSION_U10_PACKED ? 8 : 2;
   CudaDeviceFunction *fn =
-      cuda_add_function(lowering, &cuda_read_class, node, NULL, 0, 1 + 2 * node->channels);
+      cuda_add_function(lowering, &cuda_read_class, node, NULL, 0, 1 + unpacking * node->channels);
   fn->packing = packing;
   return fn;
 }
@@ -84,7 +69,7 @@ static CudaDeviceFunction *lower_cut(CudaLowering *lowering, const FusionNode *n
   CudaDeviceFunction *fn =
       lower_read(lowering, node, is_narrow ? CUDA_NARROW_PACKING : FUSION_CUT_PACKING);
   fn->from_cut = TRUE;
-  return is_narrow ? cuda_widened(lowering, fn) : fn;
+  return is_narrow ? cuda_widened(lowering, fn, cuda_narrow_fraction(node)) : fn;
 }
 
 static CudaDeviceFunction *lower_pointwise(CudaLowering *lowering,
@@ -104,16 +89,18 @@ static CudaDeviceFunction *lower_move(CudaLowering *lowering, const FusionNode *
                    shift->y);
   CudaDeviceFunction *fn =
       cuda_wrap(lowering, &cuda_move_class, node, input_in_new_space(lowering, node), 1);
-  if (node->move.transpose)
+  if (node->move.transpose) {
     fn->patch =
         fn->patch.width ? (FusionShape){fn->patch.height, fn->patch.width} : (FusionShape){4, 4};
+    fn->is_turned = !fn->is_staged;
+  }
   return fn;
 }
 
 static CudaDeviceFunction *lower_pad(CudaLowering *lowering, const FusionNode *node, CudaUse use) {
   CudaDeviceFunction *input = input_as_it_is(lowering, node), *extended;
   if (use.for_stencil && !cuda_is_unbuffered(lowering, node->inputs[0])) {
-    extended = stage(lowering, input, node->pad.edge);
+    extended = cuda_staged(lowering, input, node->pad.edge);
     extended->layout.margins[0] = node->pad.left;
     extended->layout.margins[1] = node->pad.top;
   } else {
@@ -144,13 +131,16 @@ static CudaDeviceFunction *lower_banded_stencil(CudaLowering *lowering, const Fu
     for (int axis = 0; axis < 2; axis++)
       fn->offset[axis] += input->offset[axis];
   fn->inputs[0] = input;
-  input->feeds_bands = TRUE;
+  const gboolean is_fine = !(lowering->plan->shortcuts & CUDA_BANDED_STENCILS);
+  input->holds = is_fine ? CUDA_CODE_CELLS : CUDA_HALF_CELLS;
+  input->load_width = 16;
+  input->fraction = is_fine ? cuda_narrow_fraction(cuda_stencil_pad(node)) : 0;
   input->layout.middle = (float)cuda_stencil_middle(node);
   fn->taps[0] = node->stencil.window_width;
   fn->taps[1] = down->stencil.window_height;
   const double products =
       ceil(((fn->offset[0] & 3) + fn->taps[0] + 15) / 16.0) * ceil((fn->taps[1] + 15) / 8.0);
-  fn->cost = (products * (3 + 3 * node->channels) + 20 * node->channels) / 8;
+  fn->cost = (is_fine ? 2.7 : 1) * (products * (3 + 3 * node->channels) + 20 * node->channels) / 8;
   fn->bulk = FUSION_HEAVY;
   fn->patch = (FusionShape){2, 4};
   fn->is_warp_wide = TRUE;
@@ -182,6 +172,20 @@ static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNod
   return fn;
 }
 
+static CudaDeviceFunction *lower_resample(CudaLowering *lowering, const FusionNode *node) {
+  CudaDeviceFunction *input = input_as_it_is(lowering, node);
+  if (!cuda_bands_stage(lowering, node))
+    return cuda_lower_resample(
+        lowering, node, stage_or_call(lowering, node->inputs[0], for_any_thread(lowering, input)));
+  input = cuda_staged(lowering, input, -1);
+  input->holds = CUDA_CODE_CELLS;
+  input->load_width = 32;
+  input->packing = CUDA_NARROW_PACKING;
+  input->fraction = cuda_narrow_fraction(node->inputs[0]);
+  lowering->plan->has_banded_stage = TRUE;
+  return cuda_lower_resample(lowering, node, input);
+}
+
 static CudaDeviceFunction *lower_fields(CudaLowering *lowering, const FusionNode *node) {
   CudaDeviceFunction *input = input_for_taps(lowering, node);
   int taps = fusion_field_tap_count(node);
@@ -195,7 +199,7 @@ static CudaDeviceFunction *lower_pixel(CudaLowering *lowering, const FusionNode 
                                        CudaUse use) {
   CudaDeviceFunction *fn = lower_pointwise(lowering, &cuda_pixel_class, node, use);
   if (node->pixel.function > PIXEL_UNPREMULTIPLY) {
-    fn->cost += node->pixel.function >= PIXEL_PQ_BT2390 ? 200 : 110;
+    fn->cost += node->pixel.function >= PIXEL_PQ_BT2390 ? 130 : 70;
     fn->bulk = FUSION_HEAVY;
     fn->patch = fn->patch.width ? fn->patch : (FusionShape){2, 2};
   }
@@ -204,7 +208,7 @@ static CudaDeviceFunction *lower_pixel(CudaLowering *lowering, const FusionNode 
 
 /* No tile can be known to hold what a map will ask for. */
 static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *node) {
-  static const double locating[] = {[FUSION_NO_LENS] = 40, 70, 140};
+  static const double locating[] = {[FUSION_NO_LENS] = 16, 30, 90};
   const FusionWarpNode *warp = &node->warp;
   CudaDeviceFunction *inputs[FUSION_MAX_INPUTS];
   for (int i = 0; i < node->n_inputs; i++) {
@@ -217,9 +221,10 @@ static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *
   }
   CudaDeviceFunction *fn =
       cuda_add_function(lowering, &cuda_warp_class, node, inputs, node->n_inputs, node->n_inputs);
+  lowering->plan->has_warp = TRUE;
   fn->taps[0] = fn->taps[1] = warp->taps;
   fn->cost = 4 * node->channels + fusion_warp_mean_samples(node) *
-                                      (locating[warp->model] + 10 * warp->taps * node->n_inputs +
+                                      (locating[warp->model] + 5 * warp->taps * node->n_inputs +
                                        warp->taps * warp->taps * fn->cost);
   fn->bulk = FUSION_HEAVY;
   fn->patch = warp->taps > 2 ? (FusionShape){1, 1} : (FusionShape){2, 1};
@@ -230,9 +235,9 @@ static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *
 static CudaDeviceFunction *lower_demosaic(CudaLowering *lowering, const FusionNode *node) {
   CudaDeviceFunction *fn =
       cuda_wrap(lowering, &cuda_demosaic_class, node, input_as_it_is(lowering, node->inputs[0]),
-                node->demosaic.is_malvar ? 32 : 14);
+                node->demosaic.is_malvar ? 28 : 14);
   fn->bulk = FUSION_HEAVY;
-  fn->patch = (FusionShape){4, 2};
+  fn->patch = (FusionShape){4, 4};
   return fn;
 }
 
@@ -248,7 +253,7 @@ static CudaDeviceFunction *lower_node(CudaLowering *lowering, const FusionNode *
   case FUSION_NODE_MOVE:
     return lower_move(lowering, node, use);
   case FUSION_NODE_RESAMPLE:
-    return cuda_lower_resample(lowering, node, input_for_taps(lowering, node));
+    return lower_resample(lowering, node);
   case FUSION_NODE_FIELDS:
     return lower_fields(lowering, node);
   case FUSION_NODE_BORDER:

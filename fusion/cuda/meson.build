@@ -15,6 +15,7 @@ if have_cuda
     'emit-value.c',
     'emit-warp.c',
     'emit-window.c',
+    'estimate.c',
     'functions.c',
     'generate.c',
     'joint.c',

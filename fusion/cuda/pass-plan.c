@@ -10,6 +10,10 @@ static FusionShape plain_patch(const FusionOutput *output, const CudaDeviceFunct
   int widest = root->bulk == FUSION_TRIVIAL ? 16 / output->node->channels : 8;
   if (!output->write && root->class != &cuda_read_class)
     widest = 4;
+  /* These take many instructions for each sample, and as long to compile. */
+  if (output->reducer.reductions &
+      (FUSION_REDUCE_HISTOGRAM | FUSION_REDUCE_ARGMIN | FUSION_REDUCE_ARGMAX))
+    widest = MIN(widest, 8 / output->node->channels);
   int width = 4;
   while (2 * width <= widest && 2 * width * bytes <= 16)
     width *= 2;
@@ -48,6 +52,22 @@ static gboolean has_light_bands(const CudaPassPlan *plan) {
   return is_light;
 }
 
+/* Bands need more registers than other functions, and a wide stencil's weights more again. But a
+ * raw tile that is unpacked does not arrive in the background, so it takes more blocks to hide the
+ * wait. */
+static int most_blocks(const CudaPassPlan *plan) {
+  int most = !plan->has_bands || has_light_bands(plan) ? 4 : 3;
+  for (int p = 0; p < plan->n_functions; p++) {
+    const CudaDeviceFunction *fn = plan->functions[p];
+    if (fn->class == &cuda_banded_stencil_class && fn->taps[0] * cuda_stencil_parts(fn) > 32)
+      return 2;
+    if (fn->class == &cuda_banded_class && fn->inputs[0]->packing.sample == FUSION_U10_PACKED &&
+        fn->node->resample.method == FUSION_BILINEAR)
+      most = 4;
+  }
+  return most;
+}
+
 void cuda_pass_plan_build(CudaPassPlan *plan, FusionArena *arena, const FusionChoices *choices) {
   const gboolean narrows = plan->stores_cut && cuda_narrows_cut(plan->shortcuts, plan->stores_cut);
   if (narrows) {
@@ -60,13 +80,15 @@ void cuda_pass_plan_build(CudaPassPlan *plan, FusionArena *arena, const FusionCh
     const FusionOutput *output = plan->pass->outputs[o];
     CudaDeviceFunction *root = cuda_function_for(
         &lowering, output->node, (CudaUse){.space = 2 * output->shift_y + output->shift_x});
-    if (narrows)
+    if (narrows) {
       root = cuda_wrap(&lowering, &cuda_narrowed_class, root->node, root, 2 * root->node->channels);
+      root->fraction = cuda_narrow_fraction(plan->stores_cut);
+    }
     plan->roots[o] = root;
     plan->patches[o] = cuda_patch_or(&lowering, root->patch, plain_patch(output, root));
   }
   mark_last_uses(plan);
   for (int p = 0; p < plan->n_functions; p++)
     plan->has_bands |= plan->functions[p]->is_warp_wide;
-  plan->most_blocks = plan->has_bands && !has_light_bands(plan) ? 3 : 4;
+  plan->most_blocks = most_blocks(plan);
 }

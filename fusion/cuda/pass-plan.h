@@ -31,7 +31,8 @@ typedef struct {
   CudaShortcuts shortcuts;
   gboolean source_varies; /* sources of other sizes are to share its code */
   int n_functions, n_buffers, n_levels;
-  gboolean has_bands;
+  gboolean has_bands, has_banded_stage;
+  gboolean has_warp;
   gboolean warps_a_buffer; /* and so cannot fit */
   int most_blocks;         /* that its kernel is to leave a multiprocessor the registers for */
   CudaDeviceFunction **functions; /* inputs before their users */
@@ -41,7 +42,8 @@ typedef struct {
   /* Set by cuda_pass_plan_choose_tile(). */
   gboolean size_varies; /* from source to source, which are to share its code */
   FusionTiling tiling;
-  int bins_offset; /* of the histograms, in floats of shared memory */
+  FusionExtent extents[FUSION_MAX_OUTPUTS]; /* of a tile, for each output */
+  int bins_offset;                          /* of the histograms, in floats of shared memory */
   gboolean fits;
   double cycles; /* an estimate */
 } CudaPassPlan;

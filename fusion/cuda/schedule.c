@@ -41,7 +41,7 @@ static CudaPassPlan plan_pass(const Planning *planning, const FusionScheduledPas
   CudaPassPlan plan = {.pass = pass->pass,
                        .stores_cut = pass->stores,
                        .small_patches = choice->small_patches,
-                       .shortcuts = planning->shortcuts & ~(choice->is_banded ? 0 : CUDA_BANDS),
+                       .shortcuts = planning->shortcuts & (choice->bands | ~CUDA_BANDS),
                        .source_varies = planning->graph->subjob.share > 0,
                        .size_varies = planning->graph->subjob.share > 0 && !writes_a_picture(pass)};
   cuda_pass_plan_build(&plan, planning->arena, &planning->choices);
@@ -70,32 +70,44 @@ static CudaPassPlan plan_unbanded(const Planning *planning, const FusionSchedule
 
 /* A block waits for its raw tile, so others must be there to work; one that measures waits anew for
  * each of its tiles. */
-static gboolean bands_pay(const CudaPassPlan *banded, const CudaPassPlan *plain,
-                          const FusionDeviceInfo *device) {
+static double cycles_with_waits(const CudaPassPlan *plan, const FusionDeviceInfo *device) {
   const gboolean is_crowded =
-      3 * sizeof(float) * banded->tiling.shared_floats > (gsize)device->shared_bytes;
-  const gboolean measures = fusion_pass_words(banded->pass) > 0;
-  return banded->cycles * (measures     ? BANDS_MEASURING
-                           : is_crowded ? BANDS_WAITING
-                                        : 1) <
-         BANDS_WORTHWHILE * plain->cycles;
+      !plan->has_banded_stage &&
+      3 * sizeof(float) * plan->tiling.shared_floats > (gsize)device->shared_bytes;
+  const gboolean measures = fusion_pass_words(plan->pass) > 0;
+  if (!plan->has_bands)
+    return plan->cycles;
+  return plan->cycles *
+         (measures     ? BANDS_MEASURING
+          : is_crowded ? BANDS_WAITING
+                       : 1) /
+         BANDS_WORTHWHILE;
 }
 
-/* Takes the matrix units if they are quicker. */
+/* Takes the matrix units as far as they are quicker. */
 static CudaPassPlan plan_to_fit(const Planning *planning, const FusionScheduledPass *pass,
                                 FusionPassChoice *choice) {
   const char *forced = g_getenv("GST_FUSED_BANDS");
   if (g_strcmp0(forced, "none") == 0)
     return plan_unbanded(planning, pass, choice);
-  FusionPassChoice banding = {.is_banded = TRUE};
-  const CudaPassPlan banded = plan_pass(planning, pass, &banding);
+  const gboolean takes_all = g_strcmp0(forced, "all") == 0;
+  FusionPassChoice banding = {.bands = CUDA_BANDS};
+  CudaPassPlan banded = plan_pass(planning, pass, &banding);
+  if (banded.has_banded_stage && !(takes_all && banded.fits)) {
+    FusionPassChoice fewer = {.bands = CUDA_BANDS & ~CUDA_BANDED_STAGES};
+    const CudaPassPlan unstaged = plan_pass(planning, pass, &fewer);
+    if (cycles_with_waits(&unstaged, planning->device) <=
+        cycles_with_waits(&banded, planning->device)) {
+      banded = unstaged;
+      banding = fewer;
+    }
+  }
   if (banded.fits && !banded.has_bands) {
     choice->tiling = banding.tiling;
     return banded;
   }
   const CudaPassPlan plain = plan_unbanded(planning, pass, choice);
-  if (!banded.fits ||
-      (!bands_pay(&banded, &plain, planning->device) && g_strcmp0(forced, "all") != 0))
+  if (!banded.fits || (cycles_with_waits(&banded, planning->device) >= plain.cycles && !takes_all))
     return plain;
   *choice = banding;
   return banded;

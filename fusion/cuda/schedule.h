@@ -6,7 +6,8 @@
 /* What is kept of a pass plan for later graphs of the same shape. */
 typedef struct {
   FusionTiling tiling;
-  gboolean small_patches, is_banded;
+  gboolean small_patches;
+  CudaShortcuts bands;
   gboolean starts_launch;
 } FusionPassChoice;
 

@@ -6,37 +6,37 @@
 #include "fusion/node.h"
 #include "fusion/precision.h"
 
-enum { FIRST_WITH_BANDS = 80, FEWEST_STENCIL_TAPS = 5, LARGEST_HALF = 32768 };
+enum {
+  FIRST_WITH_BANDS = 80,
+  FEWEST_STENCIL_TAPS = 5,
+  LARGEST_HALF = 32768,
+  LARGEST_NARROW = 4095
+};
 
 /* Of the bounds in docs/pixels.md, rounding takes half a code, and floats take a little. */
 #define SPARE_CODES 0.45
 #define SPARE_SHARE (0.225 / 255)
 
-/* Narrow cuts are for the pictures that a resample reads many times over. */
-gboolean cuda_narrows_cut(CudaShortcuts shortcuts, const FusionNode *node) {
-  const double slack = 1e-3; /* weights are floats */
-  gboolean is_resampled = FALSE;
-  if (!(shortcuts & CUDA_NARROW_CUTS) || node->n_inputs == 0)
-    return FALSE;
+/* Weights are floats, so bounds are passed by a little. */
+#define SLACK 1e-3
+
+int cuda_narrow_fraction(const FusionNode *node) {
+  double highest = 255;
   for (int c = 0; c < node->channels; c++)
-    if (!(node->low[c] > -slack && node->high[c] > 1 + slack && node->high[c] < 255 + slack))
-      return FALSE;
-  for (const FusionNode *user = node->first_user; user; user = user->next_user)
-    is_resampled |= user->type == FUSION_NODE_RESAMPLE;
-  return is_resampled;
+    highest = fmax(highest, node->high[c] - SLACK);
+  return 16 - (int)g_bit_storage((gulong)ceil(highest));
 }
 
-gboolean cuda_bands_resample(CudaShortcuts shortcuts, const FusionNode *node) {
-  if (node->type != FUSION_NODE_RESAMPLE)
-    return FALSE;
-  const FusionResampleNode *resample = &node->resample;
-  const FusionNode *input = node->inputs[0];
-  if (resample->long_axis || resample->method == FUSION_NEAREST ||
-      (resample->method == FUSION_BILINEAR && !resample->antialias))
-    return FALSE;
-  if (input->type == FUSION_NODE_READ)
-    return shortcuts & CUDA_BANDED_READS && input->read.packing.sample <= FUSION_U16;
-  return shortcuts & CUDA_BANDED_CUTS && cuda_narrows_cut(shortcuts, input);
+static gboolean fits_narrow_codes(const FusionNode *node) {
+  for (int c = 0; c < node->channels; c++)
+    if (!(node->low[c] > -SLACK && node->high[c] > 1 + SLACK &&
+          node->high[c] < LARGEST_NARROW + SLACK))
+      return FALSE;
+  return TRUE;
+}
+
+static double rounding_to_narrow(const FusionNode *node) {
+  return 0.5 / (1 << cuda_narrow_fraction(node));
 }
 
 static gboolean is_convolution(const FusionNode *node) {
@@ -44,8 +44,8 @@ static gboolean is_convolution(const FusionNode *node) {
          strcmp(node->stencil.function->name, "convolve") == 0;
 }
 
-static const FusionNode *padded_for(const FusionNode *stencil) {
-  const FusionNode *padded = stencil->inputs[0]->inputs[0];
+const FusionNode *cuda_stencil_pad(const FusionNode *node) {
+  const FusionNode *padded = node->inputs[0]->inputs[0];
   return padded->type == FUSION_NODE_MOVE && fusion_move_is_window(padded) ? padded->inputs[0]
                                                                            : padded;
 }
@@ -55,7 +55,7 @@ static double middle_of(const FusionNode *pad) {
 }
 
 double cuda_stencil_middle(const FusionNode *node) {
-  return middle_of(padded_for(node));
+  return middle_of(cuda_stencil_pad(node));
 }
 
 static double largest_half(const FusionNode *pad, int channel) {
@@ -64,14 +64,15 @@ static double largest_half(const FusionNode *pad, int channel) {
 
 gboolean cuda_bands_stencil(CudaShortcuts shortcuts, const FusionNode *node) {
   const FusionNode *down = node->inputs[0];
-  if (!(shortcuts & CUDA_BANDED_STENCILS) || !is_convolution(node) || !is_convolution(down) ||
-      node->stencil.window_height > 1 || down->stencil.window_width > 1 ||
+  if (!(shortcuts & (CUDA_BANDED_STENCILS | CUDA_FINE_STENCILS)) || !is_convolution(node) ||
+      !is_convolution(down) || node->stencil.window_height > 1 || down->stencil.window_width > 1 ||
       MIN(node->stencil.window_width, down->stencil.window_height) < FEWEST_STENCIL_TAPS)
     return FALSE;
   for (int c = 0; c < node->channels; c++)
-    if (!(largest_half(padded_for(node), c) <= LARGEST_HALF))
+    if (!(largest_half(cuda_stencil_pad(node), c) <= LARGEST_HALF))
       return FALSE;
-  return padded_for(node)->type == FUSION_NODE_PAD;
+  return cuda_stencil_pad(node)->type == FUSION_NODE_PAD &&
+         (shortcuts & CUDA_BANDED_STENCILS || fits_narrow_codes(cuda_stencil_pad(node)));
 }
 
 double cuda_stencil_gain(const FusionStencilNode *stencil) {
@@ -88,7 +89,9 @@ double cuda_stencil_gain(const FusionStencilNode *stencil) {
 static double resample_error(const FusionNode *node) {
   const FusionResampleNode *resample = &node->resample;
   const FusionNode *input = node->inputs[0];
-  const double full_scale = input->type == FUSION_NODE_READ ? 1 << input->read.packing.bits : 256;
+  const double full_scale =
+      1 << (input->type == FUSION_NODE_READ ? input->read.packing.bits
+                                            : 16 - cuda_narrow_fraction(input));
   if (resample->method == FUSION_BILINEAR || resample->method == FUSION_AREA)
     return full_scale * (3 * (2 * 0.4 + 1) / 32768 + 1.0 / 65536);
   const int taps = resample->method == FUSION_BICUBIC ? 4 : resample->antialias ? 6 : 8;
@@ -97,13 +100,48 @@ static double resample_error(const FusionNode *node) {
 
 /* Whether a banded stencil of `pad` is `depth` steps or fewer after `node`. */
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than `depth` */
-static gboolean leads_to_bands(CudaShortcuts shortcuts, const FusionNode *node,
-                               const FusionNode *pad, int depth) {
+static gboolean is_near_bands(CudaShortcuts shortcuts, const FusionNode *node,
+                              const FusionNode *pad, int depth) {
   for (const FusionNode *user = node->first_user; user && depth > 0; user = user->next_user)
-    if ((cuda_bands_stencil(shortcuts, user) && padded_for(user) == pad) ||
-        leads_to_bands(shortcuts, user, pad, depth - 1))
+    if ((cuda_bands_stencil(shortcuts, user) && cuda_stencil_pad(user) == pad) ||
+        is_near_bands(shortcuts, user, pad, depth - 1))
       return TRUE;
   return FALSE;
+}
+
+static gboolean leads_to_bands(CudaShortcuts shortcuts, const FusionNode *node) {
+  return node->type == FUSION_NODE_PAD && is_near_bands(shortcuts, node, node, 3);
+}
+
+static gboolean is_resampled(const FusionNode *node) {
+  for (const FusionNode *user = node->first_user; user; user = user->next_user)
+    if (user->type == FUSION_NODE_RESAMPLE)
+      return TRUE;
+  return FALSE;
+}
+
+/* Narrow cuts are for the pictures that a resample or a wide filter reads many times over. */
+gboolean cuda_narrows_cut(CudaShortcuts shortcuts, const FusionNode *node) {
+  if (!(shortcuts & CUDA_NARROW_CUTS) || node->n_inputs == 0 || !fits_narrow_codes(node))
+    return FALSE;
+  for (const FusionNode *user = node->first_user; user; user = user->next_user)
+    if (user->type == FUSION_NODE_AFFINE ? is_resampled(user)
+                                         : leads_to_bands(CUDA_FINE_STENCILS, user))
+      return TRUE;
+  return is_resampled(node);
+}
+
+gboolean cuda_bands_resample(CudaShortcuts shortcuts, const FusionNode *node) {
+  if (node->type != FUSION_NODE_RESAMPLE)
+    return FALSE;
+  const FusionResampleNode *resample = &node->resample;
+  const FusionNode *input = node->inputs[0];
+  if (resample->long_axis || resample->method == FUSION_NEAREST ||
+      (resample->method == FUSION_BILINEAR && !resample->antialias))
+    return FALSE;
+  if (input->type == FUSION_NODE_READ)
+    return shortcuts & CUDA_BANDED_READS && input->read.packing.bits > 0;
+  return shortcuts & CUDA_BANDED_CUTS && cuda_narrows_cut(shortcuts, input);
 }
 
 /* Halves have 11 bits. */
@@ -112,29 +150,32 @@ static double rounding_to_half(const FusionNode *pad, int channel) {
 }
 
 /* Samples are rounded between the two products. The weights of each axis are, but keep their sum.
- */
-static double stencil_error(const FusionNode *node, int channel) {
-  const FusionNode *pad = padded_for(node);
+ * In two parts, what is left is the rounding of sums of up to five times full scale. */
+static double stencil_error(const FusionNode *node, int channel, gboolean is_fine) {
+  const FusionNode *pad = cuda_stencil_pad(node);
   return cuda_stencil_gain(&node->stencil) * cuda_stencil_gain(&node->inputs[0]->stencil) *
-         (rounding_to_half(pad, channel) + ldexp(largest_half(pad, channel), -11));
+         (is_fine ? 8 * rounding_to_narrow(pad)
+                  : rounding_to_half(pad, channel) + ldexp(largest_half(pad, channel), -11));
 }
 
 static double added_error(const FusionNode *node, int channel, const void *data) {
   const CudaShortcuts shortcuts = *(const CudaShortcuts *)data;
-  const double stored = cuda_narrows_cut(shortcuts, node) ? 0.5 / (1 << CUDA_NARROW_FRACTION) : 0;
+  const gboolean is_fine = !(shortcuts & CUDA_BANDED_STENCILS);
+  const double stored = cuda_narrows_cut(shortcuts, node) ? rounding_to_narrow(node) : 0;
   if (cuda_bands_resample(shortcuts, node))
     return stored + resample_error(node);
   if (cuda_bands_stencil(shortcuts, node))
-    return stored + stencil_error(node, channel);
-  if (node->type == FUSION_NODE_PAD && leads_to_bands(shortcuts, node, node, 3))
-    return stored + rounding_to_half(node, channel);
+    return stored + stencil_error(node, channel, is_fine);
+  if (leads_to_bands(shortcuts, node))
+    return stored + (is_fine ? rounding_to_narrow(node) : rounding_to_half(node, channel));
   return stored;
 }
 
 /* Each is added if it fits beside those before it, which gain more. */
 CudaShortcuts cuda_shortcuts_allowed(const FusionGraph *graph, const FusionDeviceInfo *device) {
-  static const CudaShortcuts by_gain[] = {CUDA_NARROW_CUTS, CUDA_BANDED_STENCILS, CUDA_BANDED_READS,
-                                          CUDA_BANDED_CUTS};
+  static const CudaShortcuts by_gain[] = {CUDA_NARROW_CUTS, CUDA_FINE_STENCILS,
+                                          CUDA_BANDED_STENCILS, CUDA_BANDED_READS,
+                                          CUDA_BANDED_CUTS | CUDA_BANDED_STAGES};
   const CudaShortcuts all =
       CUDA_NARROW_CUTS | (device->architecture >= FIRST_WITH_BANDS ? CUDA_BANDS : 0);
   CudaShortcuts tried = all, allowed = 0;

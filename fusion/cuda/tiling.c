@@ -1,22 +1,12 @@
 /* The size of a pass plan's tile, and the layout of its shared memory. */
 #include <math.h>
 
-#include "fusion/cuda/pass-plan.h"
+#include "fusion/cuda/estimate.h"
 #include "fusion/cuda/results.h"
 
 enum {
   LARGEST_LOG_SIDE = 8, /* a tile is at most one patch a thread wide */
-
-  ISSUE_WIDTH = 4,      /* warp instructions a cycle on one multiprocessor */
-  MEMORY_CYCLES = 700,  /* for a round of loads from device memory */
-  DEPENDENT_CYCLES = 3, /* for each instruction of a warp that has nothing to overlap with */
-  PATCH_INSTRUCTIONS = 25,
-  WEIGHT_INSTRUCTIONS = 8,
-  COPY_INSTRUCTIONS = 110,
-  COPIED_BYTES_A_CYCLE = 14,
-  BAND_INSTRUCTIONS = 130,
-  JOIN_INSTRUCTIONS = 250, /* of a long filter, beside its taps */
-  LEVEL_INSTRUCTIONS = 70, /* that each warp spends on a buffer's rectangle and barriers */
+  LOG_TURNED_STEPS = 2, /* in a row of a tile, after a quarter turn */
 };
 
 static int log_ceiling(int value) {
@@ -31,14 +21,6 @@ static FusionShape output_step(const CudaPassPlan *plan, int index) {
   return cuda_step(plan->patches[index], plan->roots[index]->is_warp_wide);
 }
 
-/* A tile is at most a step for each thread, or each warp, wide. */
-static int largest_log_side(const CudaPassPlan *plan, int axis) {
-  for (int o = 0; axis == 0 && o < plan->pass->n_outputs; o++)
-    if (plan->roots[o]->is_warp_wide)
-      return log_ceiling(BLOCK_WARPS * output_step(plan, o).width);
-  return LARGEST_LOG_SIDE;
-}
-
 static int smallest_log_side(const CudaPassPlan *plan, int axis) {
   int log = 0;
   for (int o = 0; o < plan->pass->n_outputs; o++) {
@@ -50,21 +32,34 @@ static int smallest_log_side(const CudaPassPlan *plan, int axis) {
   return log;
 }
 
+/* A tile is at most a step for each thread, or each warp, wide. After a quarter turn, a warp's
+ * threads must lie in several rows to read neighbouring samples. */
+static int limit_log_width(const CudaPassPlan *plan, int log) {
+  for (int o = 0; o < plan->pass->n_outputs; o++) {
+    const int log_step = log_ceiling(output_step(plan, o).width);
+    if (plan->roots[o]->is_warp_wide)
+      log = MIN(log, log_ceiling(BLOCK_WARPS) + log_step);
+    if (plan->roots[o]->is_turned)
+      log = MIN(log, LOG_TURNED_STEPS + log_step + plan->pass->outputs[o]->shift_x);
+  }
+  return MAX(log, smallest_log_side(plan, 0));
+}
+
+static int largest_log_side(const CudaPassPlan *plan, int axis) {
+  return axis ? LARGEST_LOG_SIDE : limit_log_width(plan, LARGEST_LOG_SIDE);
+}
+
 guint cuda_pass_plan_tiles(const CudaPassPlan *plan, int axis) {
   int log = axis ? plan->tiling.log_height : plan->tiling.log_width;
   return ((side_of(plan->pass, axis) - 1) >> log) + 1;
-}
-
-static int resident_blocks(const CudaPassPlan *plan, const FusionDeviceInfo *device) {
-  gint64 bytes = (gint64)plan->tiling.shared_floats * (gint64)sizeof(float) + 1024;
-  return (int)CLAMP(device->shared_bytes / bytes, 1, plan->most_blocks);
 }
 
 guint cuda_pass_plan_blocks_per_slot(const CudaPassPlan *plan, const FusionDeviceInfo *device) {
   guint tiles = cuda_pass_plan_tiles(plan, 0) * cuda_pass_plan_tiles(plan, 1);
   if (fusion_pass_words(plan->pass) == 0)
     return tiles;
-  guint most = MAX(device->multiprocessors * resident_blocks(plan, device) / plan->pass->slots, 1);
+  guint most =
+      MAX(device->multiprocessors * cuda_resident_blocks(plan, device) / plan->pass->slots, 1);
   guint rounds = (tiles + most - 1) / most;
   return (tiles + rounds - 1) / rounds;
 }
@@ -96,8 +91,8 @@ static gboolean spread_wants(CudaPassPlan *plan) {
   for (int p = 0; p < plan->n_functions; p++)
     plan->functions[p]->wanted = (FusionExtent){0};
   for (int o = 0; o < plan->pass->n_outputs; o++) {
-    FusionExtent extent = output_extent(plan, o);
-    add_want(plan->roots[o], &extent);
+    plan->extents[o] = output_extent(plan, o);
+    add_want(plan->roots[o], &plan->extents[o]);
   }
   for (int p = plan->n_functions - 1; p >= 0; p--) {
     CudaDeviceFunction *fn = plan->functions[p];
@@ -155,48 +150,6 @@ static int lay_out_shared(CudaPassPlan *plan) {
   return total;
 }
 
-typedef struct {
-  double issued;  /* warp instructions of one block */
-  double latency; /* cycles of one block that runs alone */
-} Effort;
-
-/* Adds the effort of a loop over `cells`, shared among the threads as for_each_cell() does. */
-static void add_loop(Effort *effort, FusionShape cells, FusionShape patch, double cost,
-                     gboolean loads) {
-  double instructions = PATCH_INSTRUCTIONS + cost * patch.width * patch.height;
-  int rows_at_once = MAX(BLOCK_THREADS / cells.width, 1);
-  double rounds =
-      ceil((double)cells.width / BLOCK_THREADS) * ceil((double)cells.height / rows_at_once);
-  effort->issued += (cells.width / 32.0 * cells.height + rounds / 2) * instructions;
-  effort->latency += rounds * (DEPENDENT_CYCLES * instructions + (loads ? MEMORY_CYCLES : 0));
-}
-
-/* A cell's taps are shared among the threads that the other cells leave. */
-static void add_long_filter(Effort *effort, const CudaDeviceFunction *fn) {
-  const int axis = fn->node->resample.long_axis == FUSION_LONG_Y;
-  const int cells = MAX(fn->cells.width - axis, 1) * fn->cells.height,
-            sharers = BLOCK_THREADS / cells;
-  const double rounds = ceil(fn->taps[axis] / 4.0 / sharers);
-  const double each = 4 * fn->fill_cost / fn->taps[axis] * fn->fill.width * fn->fill.height;
-  effort->issued += BLOCK_WARPS * (JOIN_INSTRUCTIONS + rounds * each);
-  effort->latency += rounds * (DEPENDENT_CYCLES * each + MEMORY_CYCLES) +
-                     DEPENDENT_CYCLES * (JOIN_INSTRUCTIONS + 4.0 * sharers);
-}
-
-/* Copying the raw tile and weighing, by one of `teams` that work side by side. */
-static void add_bands(Effort *effort, const CudaDeviceFunction *fn, int teams) {
-  const double warps = (double)BLOCK_WARPS / teams;
-  const double pieces = (double)fn->cells.width * fn->cells.height;
-  const double copying = COPY_INSTRUCTIONS + 8 * pieces / 32 / warps;
-  const double weighing = BAND_INSTRUCTIONS + 25.0 * fn->taps[0];
-  const double bands = ceil(fusion_extent_size(&fn->wanted, 0) / 32.0) +
-                       ceil(fusion_extent_size(&fn->wanted, 1) / 32.0);
-  effort->issued += warps * copying + bands * weighing;
-  effort->latency +=
-      (DEPENDENT_CYCLES * (copying + ceil(bands / warps) * weighing) + MEMORY_CYCLES) / teams;
-  effort->latency += 16 * pieces / COPIED_BYTES_A_CYCLE;
-}
-
 static double all_tiles(const CudaPassPlan *plan) {
   return (double)cuda_pass_plan_tiles(plan, 0) * cuda_pass_plan_tiles(plan, 1) * plan->pass->slots;
 }
@@ -213,43 +166,13 @@ static double busy_tiles(const CudaPassPlan *plan) {
               1);
 }
 
-static double estimate_cycles(const CudaPassPlan *plan, const FusionDeviceInfo *device,
-                              double tiles) {
-  double overhead = LEVEL_INSTRUCTIONS * (1 + plan->n_buffers);
-  Effort effort = {overhead * BLOCK_WARPS, overhead * DEPENDENT_CYCLES};
-  for (int p = 0; p < plan->n_functions; p++) {
-    const CudaDeviceFunction *fn = plan->functions[p];
-    if (fn->class == &cuda_long_filter_class)
-      add_long_filter(&effort, fn);
-    else if (fn->class->has_buffer && !fn->class->only_weighs)
-      add_loop(&effort, fn->cells, fn->fill, fn->fill_cost, fn->level == 1);
-    if (fn->class == &cuda_banded_class)
-      add_bands(&effort, fn, MIN(plan->n_buffers, 2));
-    if (fn->class == &cuda_separable_class)
-      add_loop(
-          &effort,
-          (FusionShape){fusion_extent_size(&fn->wanted, 0) + fusion_extent_size(&fn->wanted, 1), 1},
-          (FusionShape){1, 1}, WEIGHT_INSTRUCTIONS * (5.0 + fn->taps[0]), FALSE);
-  }
-  for (int o = 0; o < plan->pass->n_outputs; o++) {
-    FusionExtent extent = output_extent(plan, o);
-    FusionShape patch = plan->patches[o];
-    add_loop(&effort, (FusionShape){extent.high[0] / patch.width, extent.high[1] / patch.height},
-             patch, plan->roots[o]->cost + 2 * plan->roots[o]->node->channels,
-             plan->roots[o]->level == 0);
-  }
-  double each = ceil(tiles / device->multiprocessors);
-  return hypot(each * effort.issued / ISSUE_WIDTH,
-               ceil(each / resident_blocks(plan, device)) * effort.latency);
-}
-
 static void try_tile(CudaPassPlan *plan, const FusionDeviceInfo *device, int log_width,
                      int log_height) {
   plan->tiling = (FusionTiling){log_width, log_height};
   plan->tiling.shared_floats = lay_out_shared(plan);
   plan->fits = !plan->warps_a_buffer &&
                plan->tiling.shared_floats <= device->shared_bytes / (int)sizeof(float);
-  plan->cycles = plan->fits ? estimate_cycles(plan, device, busy_tiles(plan)) : INFINITY;
+  plan->cycles = plan->fits ? cuda_estimate_cycles(plan, device, busy_tiles(plan)) : INFINITY;
 }
 
 static int narrowest_log_patch(const CudaPassPlan *plan) {
@@ -263,10 +186,13 @@ static int narrowest_log_patch(const CudaPassPlan *plan) {
 static void tile_plainly(CudaPassPlan *plan, const FusionDeviceInfo *device) {
   const int log_threads = log_ceiling(BLOCK_THREADS);
   int least_width = smallest_log_side(plan, 0), least_height = smallest_log_side(plan, 1);
-  /* A warp takes one row of patches, or two where that would be 512 pixels. */
+  /* A warp takes one row of patches, or two where that would be 512 pixels or a map may turn it. */
   const int width = plan->size_varies ? FUSION_MAX_SIDE : plan->pass->width;
-  int log_columns = CLAMP(log_ceiling(width) - least_width, 0, (least_width > 3 ? 4 : 5));
-  log_columns = MIN(log_columns, LARGEST_LOG_SIDE + narrowest_log_patch(plan) - least_width);
+  int log_columns =
+      CLAMP(log_ceiling(width) - least_width, 0, (least_width > 3 || plan->has_warp ? 4 : 5));
+  log_columns =
+      MIN(log_columns,
+          limit_log_width(plan, LARGEST_LOG_SIDE + narrowest_log_patch(plan)) - least_width);
   try_tile(plan, device, least_width + log_columns, least_height + log_threads - log_columns);
 }
 
@@ -294,7 +220,7 @@ static void search_tiles(CudaPassPlan *plan, const FusionDeviceInfo *device) {
         break;
       /* Without bands, sizes were tuned with borders counted in. */
       double cycles =
-          plan->has_bands ? plan->cycles : estimate_cycles(plan, device, all_tiles(plan));
+          plan->has_bands ? plan->cycles : cuda_estimate_cycles(plan, device, all_tiles(plan));
       /* Rows shorter than a warp's waste most of each memory transaction. */
       cycles *= (1 + 0.25 * MAX(MIN(most[0], log_warp_row) - log_width, 0));
       if (cycles < best_cycles) {

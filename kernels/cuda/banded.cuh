@@ -1,4 +1,5 @@
-// Any resampling filter of a Read's codes, as two products with banded matrices. It is warp-wide.
+// Any resampling filter of a RawTile's codes, as two products with banded matrices. It is
+// warp-wide.
 //
 // Each product takes the high and the low bytes of the weights in turn, and sums integers. That
 // along the rows is rounded to 16 bits, and is then already laid out as an operand of that down the
@@ -12,7 +13,8 @@ struct Banded {
   using Across = Band<0>;
   using Down = Band<1>;
   static constexpr int channels = In::channels, zero = BandScale<F>::zero;
-  static constexpr bool weighs = true, fills = false, overshoots = BandScale<F>::overshoots;
+  static constexpr bool weighs = !Raw::is_staged, fills = false,
+                        overshoots = BandScale<F>::overshoots;
   static_assert(sizeof(Across) == 4 * BAND_HEAD);
 
   static INLINE const SamplingParams &sampling(const Context &context) {
@@ -26,9 +28,9 @@ struct Banded {
   static INLINE Rect footprint(const Context &context) {
     const Rect r = context.rects[Buffer];
     const SamplingParams &s = sampling(context);
-    return {Raw::first_column(context, window_start(s, 0, r.x0)), window_start(s, 1, r.y0),
-            window_start(s, 0, r.x1 - 1) + s.length[0], window_start(s, 1, r.y1 - 1) + s.length[1],
-            s.from};
+    const int2 first = Raw::origin(context, window_start(s, 0, r.x0), window_start(s, 1, r.y0));
+    return {first.x, first.y, window_start(s, 0, r.x1 - 1) + s.length[0],
+            window_start(s, 1, r.y1 - 1) + s.length[1], s.from};
   }
 
   // Luma and chroma are prepared side by side, by half of the block each.
@@ -39,9 +41,9 @@ struct Banded {
   }
 
   static INLINE void spread(Context &context) {
-    if (prepares(context))
-      Raw::template start_copying<threads>(context, context.params<BufferParams, Offset>(),
-                                           footprint(context));
+    if (Raw::is_staged ? !context.rects[Buffer].empty() : prepares(context))
+      Raw::template start<threads>(context, context.params<BufferParams, Offset>(),
+                                   footprint(context));
   }
 
   static INLINE void weigh(Context &context) {
@@ -90,7 +92,7 @@ struct Banded {
         const Octets in = Raw::template octets<Channel>(buffer, x + 32 * k, y + 8 * j);
         add_product<overshoots>(sums.top, weights.high[k], in.high);
         add_product<false>(sums.middle, weights.low[k], in.high);
-        if constexpr (Raw::bits > 8) {
+        if constexpr (Raw::has_low_bytes) {
           add_product<overshoots>(sums.middle, weights.high[k], in.low);
           add_product<false>(sums.bottom, weights.low[k], in.low);
         }

@@ -77,3 +77,14 @@ INLINE unsigned two_halves(float first, float second) {
   return float_to_half(first) | float_to_half(second) << 16;
 #endif
 }
+
+// Each is clamped to 16 bits without a sign.
+INLINE unsigned two_codes(int first, int second) {
+#ifdef __CUDA_ARCH__
+  unsigned pair;
+  asm("cvt.pack.sat.u16.s32 %0, %1, %2;" : "=r"(pair) : "r"(second), "r"(first));
+  return pair;
+#else
+  return clamp(first, 0, 0xffff) | (unsigned)clamp(second, 0, 0xffff) << 16;
+#endif
+}

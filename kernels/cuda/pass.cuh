@@ -30,8 +30,8 @@ struct Levels {
   static INLINE void prepare(Context &context) {
     [[maybe_unused]] int backwards;
     ((L::spread(context), backwards) = ... = 0);
+    (L::weigh(context), ...);
     if constexpr ((L::weighs || ...)) {
-      (L::weigh(context), ...);
       await_copies();
       __syncthreads();
     }

@@ -4,12 +4,12 @@
 //   spread(context)  tells the functions behind it what it wants, once its own rectangle is known
 //   weigh(context)   work that needs no input
 //   fill(context)    the rest, once the buffers behind it are filled
+// `weighs` and `fills` say whether each needs a barrier of its own.
 
-template <bool Halves>
-struct StagedValue {
+struct FloatCell {
   float value;
 
-  static INLINE StagedValue of(float value, float) {
+  static INLINE FloatCell of(float value, float) {
     return {value};
   }
   INLINE float get(float) const {
@@ -18,28 +18,51 @@ struct StagedValue {
 };
 
 // Halves are the most precise around 0, so they count from the middle of the picture's range.
-template <>
-struct StagedValue<true> {
+struct HalfCell {
   unsigned short bits;
 
-  static INLINE StagedValue of(float value, float middle) {
+  static INLINE HalfCell of(float value, float middle) {
     return {(unsigned short)float_to_half(value - middle)};
+  }
+  static INLINE unsigned pair(float first, float second, float middle) {
+    return two_halves(first - middle, second - middle);
   }
   INLINE float get(float middle) const {
     return half_to_float(bits) + middle;
   }
 };
 
-template <int Offset, int Buffer, class In, int FillW, int FillH, bool WarpWide, int EdgeKind,
-          bool Halves>
+// A code with Fraction bits after the point.
+template <int Fraction>
+struct CodeCell {
+  unsigned short bits;
+
+  static INLINE CodeCell of(float value, float) {
+    return {(unsigned short)pair(value, 0, 0)};
+  }
+  // The bits of a float this small are a whole number, or a negative one.
+  static INLINE unsigned pair(float first, float second, float) {
+    constexpr float scale = 0x1p-149f * (1 << Fraction);
+    return two_codes(__float_as_int(first * scale), __float_as_int(second * scale));
+  }
+  INLINE float get(float) const {
+    constexpr float unit = 1.0f / (1 << Fraction);
+    return fmaf(__uint_as_float(bits | ROUNDER_BITS), unit, -ROUNDER * unit);
+  }
+};
+
+// Where the patches lie that a warp fills together. After a quarter turn, those of one row would
+// all read other lines.
+enum Filling { ONE_ROW, FOUR_ROWS, WARP_WIDE };
+
+template <int Offset, int Buffer, class In, int FillW, int FillH, int FillingKind, int EdgeKind,
+          class Value>
 struct Stage {
   static constexpr int channels = In::channels;
   static constexpr bool weighs = false, fills = true;
   static constexpr int row_modulus = lesser(FillH, 2);
-  static constexpr int step_x = WarpWide ? WARP_WIDTH : FillW,
-                       step_y = WarpWide ? 4 * FillH : FillH;
-
-  using Value = StagedValue<Halves>;
+  static constexpr int step_x = FillingKind == WARP_WIDE ? WARP_WIDTH : FillW,
+                       step_y = FillingKind == WARP_WIDE ? 4 * FillH : FillH;
 
   static INLINE float middle(const Context &context) {
     return context.params<BufferParams, Offset>().middle;
@@ -76,13 +99,18 @@ struct Stage {
     begin = beyond > 0 ? min(begin, size - 1 - min(beyond, deepest)) : begin;
   }
 
+  static INLINE int2 origin(int x, int y) {
+    return {x & -4, y & -row_modulus};
+  }
+
   static INLINE void want(Context &context, Rect r) {
     if constexpr (EdgeKind != NO_EDGE) {
       const BufferParams &buffer = context.params<BufferParams, Offset>();
       include_sources(r.x0, r.x1, buffer.width, buffer.margins[0]);
       include_sources(r.y0, r.y1, buffer.height, buffer.margins[1]);
     }
-    context.add_want<Buffer>({r.x0 & -4, r.y0 & -row_modulus, r.x1, r.y1, r.slot});
+    const int2 first = origin(r.x0, r.y0);
+    context.add_want<Buffer>({first.x, first.y, r.x1, r.y1, r.slot});
   }
 
   // The wanted part of the picture, in whole patches.
@@ -110,11 +138,10 @@ struct Stage {
         EACH (u, FillW / unit) {
           Value *cells = cell(context, at.x + u * unit, at.y + j, c);
           const auto value = [&](int k) { return patch.v[j][u * unit + k][c]; };
-          if constexpr (Halves && unit > 1) {
+          if constexpr (sizeof(Value) == 2 && unit > 1) {
             Vector<unsigned, unit / 2> pairs;
             EACH (k, unit / 2)
-              pairs.v[k] =
-                  two_halves(value(2 * k) - middle(context), value(2 * k + 1) - middle(context));
+              pairs.v[k] = Value::pair(value(2 * k), value(2 * k + 1), middle(context));
             *reinterpret_cast<Vector<unsigned, unit / 2> *>(cells) = pairs;
           } else {
             Vector<Value, unit> values;
@@ -130,14 +157,17 @@ struct Stage {
     if (r.empty())
       return;
     const int columns = (unsigned)(r.x1 - r.x0) / step_x, rows = (unsigned)(r.y1 - r.y0) / step_y;
-    if constexpr (WarpWide) {
+    if constexpr (FillingKind == WARP_WIDE) {
       ROLLED for (int i = warp_index(); i < columns * rows; i += BLOCK_WARPS)
           fill_patch(context, lane_position<FillH>(r.x0 + i % columns * step_x,
                                                    r.y0 + i / columns * step_y, r.slot));
     } else {
-      for_each_cell(columns, rows, [&](int column, int row) {
-        fill_patch(context, Position<Lattice<lesser(FillW, 4)>, Lattice<row_modulus>>{
-                                r.x0 + column * FillW, r.y0 + row * FillH, r.slot});
+      constexpr unsigned deep = FillingKind == FOUR_ROWS ? 4 : 1;
+      for_each_cell_evenly(columns * deep, (rows + deep - 1) / deep, [&](int place, int band) {
+        const int column = place / deep, row = band * deep + place % deep;
+        if (deep == 1 || row < rows)
+          fill_patch(context, Position<Lattice<lesser(FillW, 4)>, Lattice<row_modulus>>{
+                                  r.x0 + column * FillW, r.y0 + row * FillH, r.slot});
       });
     }
     if constexpr (EdgeKind != NO_EDGE)

@@ -8,8 +8,9 @@ struct Stencil {
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
     const float *constants = context.table<float, Table>() + (unsigned)at.slot % Sets * Constants;
-    const auto in = In::template at<W + Width - 1, H + Height - 1>(context, at);
+    // The second is the blurred one, which needs the registers.
     const auto second = Second::template at<W + Width - 1, H + Height - 1>(context, at);
+    const auto in = In::template at<W + Width - 1, H + Height - 1>(context, at);
     Patch<W, H, channels> out;
     EACH (c, channels)
       EACH (j, H)

@@ -107,3 +107,50 @@ CUDA_LOOP_TEST(separable_filters_keep_the_bound, 8) {
                                           part % 3 ? "RGBA" : "GRAY8", filters[part]);
   verify_worst_cases(part % 2 ? VIDEO(RGBA, 37, 9) : VIDEO(NV12, 150, 70), NULL, line);
 }
+
+/* Halves would not keep these within their bounds. */
+CUDA_LOOP_TEST(filters_before_a_gain_keep_the_bound, 5) {
+  static const char *const filters[] = {
+      "filter=unsharp sigma=7 amount=2",
+      "filter=unsharp sigma=1 border=zero ! fusedfilter filter=unsharp sigma=2 border=reflect",
+      "filter=dog sigma=1 sigma2=3 gain=4 offset=0.5",
+      "filter=unsharp sigma=2 ! fusedcropresize width=40 height=30",
+      "filter=unsharp sigma=20",
+  };
+  g_autofree char *line =
+      g_strdup_printf("fusedfilter %s ! fusedconvert layout=nchw", filters[part]);
+  verify_worst_cases(part % 2 ? VIDEO(I420_10LE, 70, 38) : VIDEO(NV12, 150, 70), NULL, line);
+}
+
+CUDA_LOOP_TEST(packed_and_swapped_codes_are_read, 6) {
+  const FrameLayout layout = {.lead = part % 3 / 2, .left = part * 2, .top = part % 2};
+  g_autofree char *line = g_strdup_printf(
+      "fusedcropresize left=%d method=%s width=50 height=%d ! fusedconvert layout=nchw", 5 * part,
+      methods[part % 4], 18 + 9 * part);
+  verify_worst_cases(video_caps(part < 4   ? "v210"
+                                : part < 5 ? "I422_10BE"
+                                           : "GRAY16_BE",
+                                203, 71),
+                     &layout, line);
+}
+
+CUDA_LOOP_TEST(a_computed_picture_is_resized, 7) {
+  static const struct {
+    const char *format, *before;
+  } rows[] = {
+      {"grbg", "fusedconvert ! video/x-raw,format=RGB"},
+      {"NV12", "fusedwarp camera-matrix=<150,150,101,33> distortion=<0.3,0.1>"},
+      {"I420", "fusedconvert ! video/x-raw,format=RGBA"},
+      {"P010_10LE", "fusedwarp angle=20 method=bicubic"},
+      {"GRAY8", "fusedfilter sigma=2"},
+      {"NV12", "fusedcropresize width=300 height=41 method=bicubic video-direction=180"},
+      {"RGBA", "fusedcropresize regions=<<0,0,90,60>,<100,9,100,50>> width=77 height=51"},
+  };
+  g_autofree char *line = g_strdup_printf(
+      "%s ! fusedcropresize left=3 top=1 method=%s width=%d height=%d fit=contain%s",
+      rows[part].before, methods[part % 3], 70 + 19 * part, 30 + part,
+      part % 2 ? " ! fusedconvert layout=nchw" : "");
+  g_setenv("GST_FUSED_CUTS", "none", TRUE);
+  verify_worst_cases(video_caps(rows[part].format, 202, 70), NULL, line);
+  g_unsetenv("GST_FUSED_CUTS");
+}

@@ -191,6 +191,15 @@ static void test_bands_keep_to_the_bounds(void) {
   g_unsetenv("GST_FUSED_BANDS");
 }
 
+/* Cutting chroma alone is nearly as good, and no single change of cuts leads on from there. */
+static void test_luma_and_chroma_share_a_blur(void) {
+  g_autoptr(GPtrArray) glue =
+      generate("NV12 w=1920 h=1080 ! filter gaussian sigma=2", &h100, TRUE, FALSE);
+  g_assert_cmpuint(glue->len, ==, 2);
+  g_assert_nonnull(strstr(glue->pdata[0], "Stencil<"));
+  g_assert_null(strstr(glue->pdata[1], "Stencil<"));
+}
+
 static void test_windows_leave_the_source_alone(void) {
   const char *windows[] = {"x=0 cw=64 ch=64", "x=33 y=1 cw=64 ch=64", "x=0.5 cw=20 ch=9",
                            "cw=1900 ch=1080"};
@@ -223,5 +232,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/shape/windows-leave-the-source-alone", test_windows_leave_the_source_alone);
   g_test_add_func("/shape/floats-meet-no-idle-taps", test_floats_meet_no_idle_taps);
   g_test_add_func("/shape/bands-keep-to-the-bounds", test_bands_keep_to_the_bounds);
+  g_test_add_func("/shape/luma-and-chroma-share-a-blur", test_luma_and_chroma_share_a_blur);
   return g_test_run();
 }
