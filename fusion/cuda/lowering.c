@@ -158,6 +158,8 @@ static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNod
                                   (CudaUse){.space = use.space, .for_stencil = TRUE});
     if (width * height > 1)
       inputs[i] = stage_or_call(lowering, node->inputs[i], inputs[i]);
+    else if (node->n_inputs == 1) /* a convolution asks for a row at a time */
+      inputs[i] = for_any_thread(lowering, inputs[i]);
   }
   agree_on_a_patch(lowering, inputs, node->n_inputs);
   CudaDeviceFunction *fn =

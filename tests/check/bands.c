@@ -90,7 +90,7 @@ CUDA_LOOP_TEST(a_window_may_outgrow_the_first, 2) {
   g_unsetenv("GST_FUSED_BANDS");
 }
 
-CUDA_LOOP_TEST(separable_filters_keep_the_bound, 8) {
+CUDA_LOOP_TEST(separable_filters_keep_the_bound, 9) {
   static const char *const filters[] = {
       "sigma=3",
       "sigma=0.6 border=reflect",
@@ -102,6 +102,7 @@ CUDA_LOOP_TEST(separable_filters_keep_the_bound, 8) {
        "kernels=<<<1,2,-3,2,1,0>,<2,4,-6,4,2,0>,<0,0,0,0,0,0>,<1,2,-3,2,1,0>,<3,6,-9,6,3,0>>> "
        "gain=0.01 offset=0.3"),
       "sigma=2 ! fusedfilter filter=box radius=2 gain=0.5 ! fusedreduce",
+      "sigma=2 ! fusedfilter filter=convolve kernels=<<<0.5>>>",
   };
   g_autofree char *line = g_strdup_printf("fusedconvert ! video/x-raw,format=%s ! fusedfilter %s",
                                           part % 3 ? "RGBA" : "GRAY8", filters[part]);

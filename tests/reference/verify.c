@@ -136,6 +136,12 @@ gboolean verify_may_split(const char *line) {
                               line, 0, 0);
 }
 
+/* Chroma is subsampled from a picture that luma needs too, and that is dear to compute twice. */
+static gboolean resamples_a_result(const char *line, const char *description) {
+  return g_regex_match_simple("fusedcropresize|tone-map", line, 0, 0) &&
+         g_regex_match_simple("(#\\d+) = (?!read).* = resample[^;]* of \\1;", description, 0, 0);
+}
+
 void verify_launches(Rig *rig) {
   guint64 launches = rig_counter(rig, NULL, "launches");
   if (launches <= 1)
@@ -144,7 +150,8 @@ void verify_launches(Rig *rig) {
   const char *description = gst_structure_get_string(plan, "description");
   const gboolean has_extreme_ratio =
       strstr(description, " down ") || strstr(description, " across ");
-  fail_unless(verify_may_split(rig->line) || has_extreme_ratio,
+  fail_unless(verify_may_split(rig->line) || has_extreme_ratio ||
+                  resamples_a_result(rig->line, description),
               "the chain took more than one launch");
   guint planned = 0;
   gst_structure_get_uint(plan, "launches", &planned);
