@@ -34,11 +34,18 @@ static GstMemory *alloc_rgba(FusedDevice *device, FusedStream *stream, GstVideoI
   *rows = (Rows){.context = fusion_cuda_context_ref(device->context),
                  .stream = stream ? gst_mini_object_ref(stream) : NULL,
                  .data = data};
+  const int row_bytes = info->stride[0];
   info->stride[0] = (int)pitch;
   info->size = pitch * info->height;
-  return gst_cuda_allocator_alloc_wrapped(NULL, fused_device_shared(device),
-                                          (GstCudaStream *)stream, info, (CUdeviceptr)data, rows,
-                                          free_rows);
+  /* Transfers take the width that it is wrapped with, which is exact in bytes. */
+  GstVideoInfo bytes = *info;
+  bytes.finfo = gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8);
+  bytes.width = row_bytes;
+  GstMemory *memory =
+      gst_cuda_allocator_alloc_wrapped(NULL, fused_device_shared(device), (GstCudaStream *)stream,
+                                       &bytes, (CUdeviceptr)data, rows, free_rows);
+  GST_CUDA_MEMORY_CAST(memory)->info = *info;
+  return memory;
 }
 
 #else
@@ -81,8 +88,15 @@ GstMemory *fused_device_alloc_flat(FusedDevice *device, FusedStream *stream, gsi
   /* The largest sizes would pad one row past G_MAXINT, but these halves need no padding. */
   const int rows = size > FUSION_MAX_BYTES - 4096 ? 2 : 1;
   GstMemory *memory = alloc_rows(device, stream, rows == 2 ? FUSION_MAX_BYTES / 2 : size, rows);
-  if (memory)
-    gst_memory_resize(memory, 0, size);
+  if (!memory)
+    return NULL;
+  /* The first map sizes the host's copy, which must hold all that a transfer brings. */
+  const gboolean transfers_more =
+      rows == 2 ? size < FUSION_MAX_BYTES : size % 4 && !GST_CHECK_VERSION(1, 24, 0);
+  GstMapInfo map;
+  if (transfers_more && gst_memory_map(memory, &map, GST_MAP_READ))
+    gst_memory_unmap(memory, &map);
+  gst_memory_resize(memory, 0, size);
   return memory;
 }
 

@@ -163,6 +163,20 @@ CUDA_TEST(tensors_lie_in_real_cuda_memory_both_ways) {
   verify_noise(back, NULL, (Expected){0});
 }
 
+/* A buffer's map would hide a failure, by mapping a copy. */
+CUDA_TEST(cuda_memory_of_an_odd_size_can_be_mapped_and_copied) {
+  g_autoptr(Rig) rig = rig_new(VIDEO(RGB, 7, 5), "fusedconvert ! " CUDA_TENSOR ",types=uint8");
+  verify_noise(rig, NULL, (Expected){0});
+  GstMemory *memory = gst_buffer_peek_memory(rig_buffer(rig, 0), 0);
+  g_autoptr(GstMemory) copy = gst_memory_copy(memory, 0, -1);
+  GstMapInfo map, copied;
+  fail_unless(gst_memory_map(memory, &map, GST_MAP_READ));
+  fail_unless(gst_memory_map(copy, &copied, GST_MAP_READ));
+  g_assert_cmpmem(map.data, map.size, copied.data, 7 * 5 * 3);
+  gst_memory_unmap(copy, &copied);
+  gst_memory_unmap(memory, &map);
+}
+
 BACKEND_LOOP_TEST(sixteen_bits_hold_plain_codes, 2) {
   const char *layout = part ? "nhwc" : "nchw";
   verify_line_exactly(VIDEO(RGBA64_BE, 45, 19),
