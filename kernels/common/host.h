@@ -22,7 +22,16 @@ INLINE float at_most(float value, float high) {
   return value < high ? value : high;
 }
 
-/* Of a positive, normal float, to about two units in the last place. */
+INLINE float madd(float a, float b, float c) {
+#if defined(__FMA__) || defined(__aarch64__)
+  return fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+/* Of a positive, normal float, to about two units in the last place. This series and the next are
+ * summed in pairs, since their callers wait for each result. */
 INLINE float quick_log2(float value) {
   int bits;
   memcpy(&bits, &value, sizeof bits);
@@ -30,8 +39,9 @@ INLINE float quick_log2(float value) {
   bits -= exponent * (1 << 23);
   memcpy(&value, &bits, sizeof bits);
   const float s = (value - 1) / (value + 1), q = s * s;
-  const float series = 1 + q * (1.0F / 3 + q * (1.0F / 5 + q * (1.0F / 7 + q * (1.0F / 9))));
-  return (float)exponent + 2.88539008F * s * series;
+  const float tail = madd(q * q, madd(q, 2.88539008F / 9, 2.88539008F / 7),
+                          madd(q, 2.88539008F / 5, 2.88539008F / 3));
+  return madd(s, madd(q, tail, 2.88539008F), (float)exponent);
 }
 
 INLINE double quick_inverse(double value) {
@@ -42,11 +52,13 @@ INLINE double quick_inverse(double value) {
 INLINE float quick_exp2(float value) {
   value = value > -126 ? value : -126;
   const float whole = (value + 0x1.8p23F) - 0x1.8p23F, t = (value - whole) * 0.693147181F;
-  const float tail = 1.0F / 24 + t * (1.0F / 120 + t * (1.0F / 720 + t * (1.0F / 5040)));
+  const float q = t * t;
+  const float tail = madd(q, madd(t, 1.0F / 5040, 1.0F / 720), madd(t, 1.0F / 120, 1.0F / 24));
+  const float series = madd(q, madd(q, tail, madd(t, 1.0F / 6, 0.5F)), t);
   const int bits = ((int)whole + 127) << 23;
   float scale;
   memcpy(&scale, &bits, sizeof bits);
-  return scale * (1 + t * (1 + t * (0.5F + t * (1.0F / 6 + t * tail))));
+  return madd(scale, series, scale);
 }
 
 INLINE float quick_quotient(float dividend, float divisor) {

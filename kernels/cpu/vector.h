@@ -2,6 +2,7 @@
  * are spelled so, which gives scalar and vector code the same results. */
 #pragma once
 
+#include "kernels/common/host.h"
 #include "kernels/cpu/families.h"
 
 #include <math.h>
@@ -48,14 +49,6 @@ CPU_INLINE Vec vec_all(float value) {
 
 CPU_INLINE Vec vec_select(VecMask mask, Vec yes, Vec no) {
   return (Vec)((mask & (VecMask)yes) | (~mask & (VecMask)no));
-}
-
-CPU_INLINE float madd(float a, float b, float c) {
-#if defined(__FMA__) || defined(__aarch64__)
-  return fmaf(a, b, c);
-#else
-  return a * b + c;
-#endif
 }
 
 CPU_INLINE Vec vec_madd(Vec a, Vec b, Vec c) {
