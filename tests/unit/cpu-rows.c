@@ -435,26 +435,15 @@ static const struct {
     {"streamed-yuv", check_streamed_yuv, CPU_AVX2},
 };
 
-static void test_level(gconstpointer data) {
-  CpuLevel level = GPOINTER_TO_INT(data);
-  if (level > cpu_best_level()) {
-    g_test_skip("this processor lacks the instruction set");
-    return;
-  }
-  CpuKernels kernels;
-  cpu_kernels_init(&kernels, level);
+static void check_level(const CpuKernels *kernels, CpuLevel level) {
   for (guint i = 0; i < G_N_ELEMENTS(checks); i++) {
     g_test_message("%s", checks[i].name);
     for (int round = 0; round < 3 * LONGEST && level >= checks[i].least_level; round++)
-      checks[i].check(&kernels, round % LONGEST + 1);
+      checks[i].check(kernels, round % LONGEST + 1);
   }
 }
 
 int main(int argc, char **argv) {
   init_with_fixed_seed(argc, argv);
-  for (CpuLevel level = 0; level < CPU_N_LEVELS; level++) {
-    g_autofree char *path = g_strconcat("/", cpu_level_name(level), NULL);
-    g_test_add_data_func(path, GINT_TO_POINTER(level), test_level);
-  }
-  return g_test_run();
+  return run_at_each_level(check_level);
 }

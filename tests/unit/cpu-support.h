@@ -1,6 +1,8 @@
 /* What the tests of the CPU back end share. */
 #pragma once
 
+#include "kernels/cpu/kernels.h"
+
 #include <glib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -55,4 +57,31 @@ static inline void init_with_fixed_seed(int argc, char **argv) {
   for (int i = 2; i < count; i++)
     arguments[i] = argv[i - 1];
   g_test_init(&count, &all, NULL);
+}
+
+typedef struct {
+  void (*check)(const CpuKernels *kernels, CpuLevel level);
+  CpuLevel level;
+} LevelTest;
+
+static inline void run_level_test(gconstpointer data) {
+  const LevelTest *test = data;
+  if (test->level > cpu_best_level()) {
+    g_test_skip("this processor lacks the instruction set");
+    return;
+  }
+  CpuKernels kernels;
+  cpu_kernels_init(&kernels, test->level);
+  test->check(&kernels, test->level);
+}
+
+/* Runs a program's tests, which are one for each instruction set. */
+static inline int run_at_each_level(void (*check)(const CpuKernels *kernels, CpuLevel level)) {
+  LevelTest tests[CPU_N_LEVELS];
+  for (CpuLevel level = 0; level < CPU_N_LEVELS; level++) {
+    g_autofree char *path = g_strconcat("/", cpu_level_name(level), NULL);
+    tests[level] = (LevelTest){check, level};
+    g_test_add_data_func(path, &tests[level], run_level_test);
+  }
+  return g_test_run();
 }

@@ -189,24 +189,13 @@ static void check_source(const CpuKernels *kernels) {
                                      source.mask * 1e-6);
 }
 
-static void test_level(gconstpointer data) {
-  const CpuLevel level = GPOINTER_TO_INT(data);
-  if (level > cpu_best_level()) {
-    g_test_skip("this processor lacks the instruction set");
-    return;
-  }
-  CpuKernels kernels;
-  cpu_kernels_init(&kernels, level);
-  check_curves(&kernels);
+static void check_level(const CpuKernels *kernels, CpuLevel level) {
+  check_curves(kernels);
   for (int round = 0; round < ROUNDS; round++)
-    check_source(&kernels);
+    check_source(kernels);
 }
 
 int main(int argc, char **argv) {
   init_with_fixed_seed(argc, argv);
-  for (CpuLevel level = 0; level < CPU_N_LEVELS; level++) {
-    g_autofree char *path = g_strconcat("/", cpu_level_name(level), NULL);
-    g_test_add_data_func(path, GINT_TO_POINTER(level), test_level);
-  }
-  return g_test_run();
+  return run_at_each_level(check_level);
 }
