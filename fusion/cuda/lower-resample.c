@@ -97,9 +97,13 @@ static void plan_banded(const CudaLowering *lowering, CudaDeviceFunction *fn) {
 static void plan_long_filter(CudaDeviceFunction *fn) {
   const int channels = fn->node->channels, axis = fn->node->resample.long_axis == FUSION_LONG_Y;
   const FusionNode *input = fn->node->inputs[0];
-  fn->fill = axis ? (FusionShape){channels > 2 ? 4 : 8, 1} : (FusionShape){1, channels > 2 ? 2 : 4};
+  /* A weight costs more than its samples, so it serves as many as the registers hold. */
+  const int columns = channels > 2                                                ? 4
+                      : channels == 1 && fn->inputs[0]->class == &cuda_read_class ? 16
+                                                                                  : 8;
+  fn->fill = axis ? (FusionShape){columns, 1} : (FusionShape){1, channels > 2 ? 2 : 4};
   fn->taps[axis] = MIN(fn->taps[axis], axis ? input->height : input->width);
-  const int weighing = fn->node->resample.method == FUSION_LANCZOS ? 30 : 15;
+  const int weighing = fn->node->resample.method == FUSION_LANCZOS ? 45 : 15;
   fn->fill_cost =
       fn->taps[axis] * (fn->inputs[0]->cost + (double)weighing / fn->fill.width / fn->fill.height);
   fn->cost = 2 * channels;
