@@ -61,8 +61,8 @@ static gboolean loads_cut(const Lowering *self, const FusionNode *node) {
 }
 
 const StoredCut *lowering_cut(const Lowering *self, const FusionNode *node) {
-  static const StoredCut only_priced;
-  return self->stored ? &self->stored[node->id] : &only_priced;
+  static const StoredCut only_priced[] = {{.steps = 0}, {.steps = 1}};
+  return self->stored ? &self->stored[node->id] : &only_priced[self->may_be_narrow[node->id]];
 }
 
 static RowNode *add_for_cascade(Lowering *self, Scope *scope, const RowNodeClass *class,

@@ -16,6 +16,7 @@ typedef struct {
   gboolean allows_gathers; /* even those that are not exact */
   gboolean allows_curves;
   const gboolean *is_cut;
+  const gboolean *may_be_narrow;
   const StoredCut *stored; /* by node id; NULL if passes are only priced */
 
   GPtrArray *row_nodes; /* the first n_row_nodes are in use, inputs before their users */

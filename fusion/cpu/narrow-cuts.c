@@ -20,12 +20,21 @@ static double steps_for(const FusionNode *node) {
   return high >= 1 ? exp2(floor(log2(G_MAXUINT16 / high))) : 0;
 }
 
-gboolean cut_may_be_narrow(const FusionNode *node) {
-  return fusion_cut_size(node) >= LEAST_BYTES && steps_for(node) > 0;
+/* A ROUND node must agree with an output, which may be computed without the cut. */
+gboolean *cuts_that_may_be_narrow(const FusionGraph *graph) {
+  g_autofree gboolean *is_rounded = g_new0(gboolean, graph->n_nodes);
+  gboolean *may = g_new(gboolean, graph->n_nodes);
+  for (int n = graph->n_nodes - 1; n >= 0; n--) {
+    const FusionNode *node = graph->nodes[n];
+    may[n] = !is_rounded[n] && fusion_cut_size(node) >= LEAST_BYTES && steps_for(node) > 0;
+    for (int i = 0; i < node->n_inputs; i++)
+      is_rounded[node->inputs[i]->id] |= is_rounded[n] || node->type == FUSION_NODE_ROUND;
+  }
+  return may;
 }
 
 typedef struct {
-  const gboolean *is_cut, *is_filtered;
+  const gboolean *is_cut, *may_be_narrow, *is_filtered;
   double allowance;
   double spare; /* for the cuts that are filtered */
 } Narrowing;
@@ -36,12 +45,11 @@ static double spare_of(const Narrowing *narrowing, const FusionNode *node) {
 
 static double narrowing_error(const FusionNode *node, int channel, const void *data) {
   const Narrowing *narrowing = data;
-  return narrowing->is_cut[node->id] && cut_may_be_narrow(node)
+  return narrowing->is_cut[node->id] && narrowing->may_be_narrow[node->id]
              ? (0.5 + spare_of(narrowing, node)) / steps_for(node)
              : 0;
 }
 
-/* A ROUND node must agree with an output, which may be computed without the cut. */
 static gboolean is_precise_enough(const FusionGraph *graph, const Narrowing *narrowing) {
   const FusionErrorBudget budget = {narrowing_error, narrowing, narrowing->allowance,
                                     narrowing->allowance / 255, .rounds_exact_values = TRUE};
@@ -74,13 +82,14 @@ void narrow_cuts(const FusionGraph *graph, const FusionCuts *cuts, StoredCut *st
   if (!cuts->reason)
     return;
   g_autofree gboolean *is_filtered = find_filtered(graph, cuts->is_cut);
-  Narrowing narrowing = {cuts->is_cut, is_filtered, precision_left_for_cuts(graph)};
+  g_autofree gboolean *may_be_narrow = cuts_that_may_be_narrow(graph);
+  Narrowing narrowing = {cuts->is_cut, may_be_narrow, is_filtered, precision_left_for_cuts(graph)};
   if (!is_precise_enough(graph, &narrowing))
     return;
   find_spare(graph, &narrowing);
   for (const FusionScheduledPass *pass = cuts->passes; pass->stores; pass++) {
     StoredCut *cut = &stored[pass->stores->id];
-    if (!cut_may_be_narrow(pass->stores))
+    if (!may_be_narrow[pass->stores->id])
       continue;
     cut->steps = (float)steps_for(pass->stores);
     cut->spare = (float)spare_of(&narrowing, pass->stores);

@@ -38,6 +38,8 @@
 #define CACHED_BYTE 0.01
 #define CUT_BYTE 0.08
 #define CACHED_BYTES (1 << 20)
+/* For reading a byte of the larger one: */
+#define REREAD_BYTE 0.025
 
 static void ask(RowNode *input, Footprint more) {
   Footprint *asked = &input->footprint;
@@ -88,6 +90,17 @@ static double price_load(const CpuKernels *kernels, double taps) {
   return LOAD + taps * (kernels->resample[CPU_TAPS_WINDOWS] ? WIDE_LOAD_TAP : LOAD_TAP);
 }
 
+static gsize cut_bytes(const FusionNode *node, const StoredCut *cut) {
+  return fusion_cut_size(node) / (cut->steps != 0 ? 2 : 1);
+}
+
+/* Of one sample, from memory into the cache. */
+static double price_fetch(const FusionNode *node, const StoredCut *cut) {
+  if (!cut)
+    return SOURCE;
+  return cut_bytes(node, cut) > CACHED_BYTES ? REREAD_BYTE * (cut->steps != 0 ? 2 : 4) : 0;
+}
+
 /* Rows between the taps are skipped, and taps that the input does not keep are computed again. */
 static double price_vertical(const RowNode *self, Footprint *asked, double n) {
   const Average axis = average_axis(&self->resample.cascade, FALSE);
@@ -98,7 +111,8 @@ static double price_vertical(const RowNode *self, Footprint *asked, double n) {
     spread_rows(asked, axis.scale, axis.taps, axis.samples);
   if (self->n_inputs)
     return n * (COPY + TAP * axis.taps) + rows * ROW_TAP * axis.taps;
-  const double fetching = self->stored ? 0 : SOURCE * fmin(axis.scale, axis.taps);
+  const double fetching =
+      price_fetch(self->resample.cascade.input, self->stored) * fmin(axis.scale, axis.taps);
   return n * (price_load(self->context->kernels, axis.taps) + fetching);
 }
 
@@ -225,8 +239,8 @@ double price_output(const RowOutput *output, Footprint footprint) {
   return n * each / 1000;
 }
 
-double price_cut(const FusionNode *node) {
-  const gsize bytes = fusion_cut_size(node) / (cut_may_be_narrow(node) ? 2 : 1);
+double price_cut(const FusionNode *node, const StoredCut *cut) {
+  const gsize bytes = cut_bytes(node, cut);
   return (bytes > CACHED_BYTES ? CUT_BYTE : CACHED_BYTE) * (double)bytes / 1000;
 }
 

@@ -9,7 +9,7 @@ double price_output(const RowOutput *output, Footprint footprint);
  * Both are in microseconds of one thread. */
 double price_row_node(RowNode *self);
 /* For a cut's way to memory and back. */
-double price_cut(const FusionNode *node);
+double price_cut(const FusionNode *node, const StoredCut *cut);
 
 /* For one pixel of a cascade's output. */
 typedef struct {

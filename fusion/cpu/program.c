@@ -25,6 +25,7 @@ typedef struct {
 struct Program {
   RowContext context;
   const FusionGraph *graph;
+  gboolean *may_be_narrow; /* by node id */
   Lowering lowering;
   GArray *passes;
 
@@ -44,6 +45,7 @@ Program *program_new(const CpuKernels *kernels) {
 void program_free(Program *program) {
   lowering_clear(&program->lowering);
   g_array_unref(program->passes);
+  g_free(program->may_be_narrow);
   g_free(program->memory);
   g_free(program);
 }
@@ -79,7 +81,8 @@ static void size_ring(RowNode *row_node) {
 static double price_pass(const Program *program, const Pass *pass, const FusionPass *from,
                          int n_threads) {
   const Footprint footprint = grid_footprint(&pass->grid, from, n_threads);
-  double microseconds = program->lowering.stores ? price_cut(program->lowering.stores) : 0;
+  const FusionNode *stores = program->lowering.stores;
+  double microseconds = stores ? price_cut(stores, lowering_cut(&program->lowering, stores)) : 0;
   for (int i = 0; i < pass->n_outputs; i++)
     microseconds += price_output(&pass->outputs[i], footprint);
   for (guint i = pass->end_row_node; i-- > pass->first_row_node;)
@@ -146,6 +149,8 @@ static void build_pass(Program *program, Pass *pass, const FusionScheduledPass *
 
 void program_set_graph(Program *program, const FusionGraph *graph) {
   program->graph = graph;
+  g_free(program->may_be_narrow);
+  program->lowering.may_be_narrow = program->may_be_narrow = cuts_that_may_be_narrow(graph);
   program->lowering.allows_gathers = precision_allows_gathers(graph);
   program->lowering.allows_curves = precision_allows_curves(graph);
 }
@@ -168,7 +173,7 @@ FusionPrice program_price(void *data, const FusionScheduledPass *scheduled,
   if (scheduled->stores)
     microseconds += n_threads > 1 ? SHARED_LAUNCH_MICROSECONDS : LAUNCH_MICROSECONDS;
   /* Threads count for less than their number: the cores may be fewer, or have other work. */
-  return (FusionPrice){.microseconds = microseconds / cbrt(n_threads)};
+  return (FusionPrice){.microseconds = microseconds / sqrt(sqrt(n_threads))};
 }
 
 static gsize lay_out(Program *program, Arena arena) {

@@ -66,6 +66,19 @@ CPU_TEST(large_boxes_of_a_large_cut_keep_their_slots) {
   g_unsetenv("GST_FUSED_CUTS");
 }
 
+/* On the CPU the first cut stays in floats for the measure, and the one after it need not. */
+CPU_TEST(a_measure_of_luma_is_exact_beside_a_narrow_cut) {
+  g_autofree char *last = boxes(48);
+  g_setenv("GST_FUSED_CUTS", "all", TRUE);
+  g_autoptr(Rig) rig = rig_new(VIDEO(I420, 320, 180),
+                               "fusedfilter ! fusedreduce measures=brightness+motion ! %s ! "
+                               "fusedconvert ! other/tensors,types=float32",
+                               last);
+  verify_noise(rig, NULL, (Expected){0});
+  g_unsetenv("GST_FUSED_CUTS");
+  expect_split(rig, "GST_FUSED_CUTS");
+}
+
 BACKEND_TEST(a_small_picture_is_not_recomputed_to_enlarge_it) {
   g_autoptr(Rig) rig =
       rig_new(VIDEO(GRAY8, 1280, 720), "fusedcropresize width=40 height=24 ! fusedfilter sigma=8 ! "
