@@ -38,8 +38,9 @@
 #define CACHED_BYTE 0.01
 #define CUT_BYTE 0.08
 #define CACHED_BYTES (1 << 20)
-/* For reading a byte of the larger one: */
+/* For reading a byte of a cut that outgrows even its share of the last cache: */
 #define REREAD_BYTE 0.025
+#define NEAR_BYTES (8 << 20)
 
 static void ask(RowNode *input, Footprint more) {
   Footprint *asked = &input->footprint;
@@ -98,7 +99,7 @@ static gsize cut_bytes(const FusionNode *node, const StoredCut *cut) {
 static double price_fetch(const FusionNode *node, const StoredCut *cut) {
   if (!cut)
     return SOURCE;
-  return cut_bytes(node, cut) > CACHED_BYTES ? REREAD_BYTE * (cut->steps != 0 ? 2 : 4) : 0;
+  return cut_bytes(node, cut) > NEAR_BYTES ? REREAD_BYTE * (cut->steps != 0 ? 2 : 4) : 0;
 }
 
 /* Rows between the taps are skipped, and taps that the input does not keep are computed again. */
