@@ -300,7 +300,10 @@ static RowNode *add_demosaic(Lowering *self, Scope *scope, const FusionNode *nod
 /* Each input that is computed is in a scope of its own. */
 static RowNode *add_warp(Lowering *self, Scope *scope, const FusionNode *node) {
   RowNode *inputs[FUSION_MAX_INPUTS] = {NULL};
-  const int n_inputs = warp_can_read_source(node, self->is_cut) ? 0 : node->n_inputs;
+  const StoredCut *cuts[FUSION_MAX_INPUTS] = {NULL};
+  for (int i = 0; i < node->n_inputs; i++)
+    cuts[i] = loads_cut(self, node->inputs[i]) ? lowering_cut(self, node->inputs[i]) : NULL;
+  const int n_inputs = warp_can_read_source(node, cuts) ? 0 : node->n_inputs;
   for (int i = 0; i < n_inputs; i++) {
     const FusionNode *input = node->inputs[i];
     Scope own = {.placement = placement_of_whole(input, input->width, input->height)};
@@ -308,6 +311,7 @@ static RowNode *add_warp(Lowering *self, Scope *scope, const FusionNode *node) {
   }
   RowNode *row_node =
       add_row_node(self, scope, n_inputs ? &warp_row_class : &warp_source_row_class, node, NULL);
+  memcpy(row_node->warp.cuts, cuts, sizeof cuts);
   row_node->warp.uses_curves = self->allows_curves && node->warp.taps > 1;
   row_node->n_inputs = n_inputs;
   memcpy(row_node->inputs, inputs, sizeof inputs);

@@ -7,6 +7,7 @@
 #include "fusion/cpu/weight-cache.h"
 #include "fusion/node.h"
 #include "fusion/weights.h"
+#include "kernels/common/warp.h"
 
 /* Nanoseconds, from profiles of random chains on an AMD EPYC. For a row: */
 #define ROW 20
@@ -150,18 +151,53 @@ static void turn(const RowNode *self, Footprint *asked) {
       (Footprint){.runs = asked->runs * blocks, .columns = TRANSPOSE_BLOCK, .rows = asked->columns};
 }
 
-/* Each piece asks for the rectangle around it, which is taken to be turned by about 15 degrees. */
+/* The input's columns and rows that a step along an output row, or down a column, crosses. */
+typedef struct {
+  double columns, rows;
+} Stride;
+
+/* At the centres of the slots, on average. */
+static Stride mean_stride(const FusionNode *node, double across, double down) {
+  const FusionWarpNode *warp = &node->warp;
+  const double x = node->width / 2.0, y = node->height / 2.0;
+  Stride sum = {0};
+  int count = 0;
+  for (const WarpMapParams *map = warp->maps; map < warp->maps + node->slots; map++) {
+    if (map->samples == 0)
+      continue;
+    const WarpPoint from = warp_locate(map, (int)warp->model, warp->lens, x, y);
+    const WarpPoint to = warp_locate(map, (int)warp->model, warp->lens, x + across, y + down);
+    sum.columns += fmin(fabs(to.x - from.x), warp->size[0]);
+    sum.rows += fmin(fabs(to.y - from.y), warp->size[1]);
+    count++;
+  }
+  return (Stride){sum.columns / MAX(count, 1), sum.rows / MAX(count, 1)};
+}
+
+/* Each piece asks for the rectangle around its points, and is halved while that is too large. */
 static double price_warp(const FusionNode *node, Footprint *asked, double n) {
-  const double samples = fusion_warp_mean_samples(node), side = sqrt(samples);
-  const double width = fmin(asked->columns, warp_piece_width((int)ceil(samples)));
+  const double samples = fusion_warp_mean_samples(node), taps = node->warp.taps;
+  const Stride across = mean_stride(node, 1, 0), down = mean_stride(node, 0, 1);
   const double blocks = fmin(ceil((asked->rows + asked->skipped) / WARP_ROWS) + 0.5,
                              ceil((double)node->height / WARP_ROWS));
-  const double excess = blocks * fmin(WARP_ROWS, node->height) / asked->rows;
-  *asked = (Footprint){
-      .runs = asked->runs * blocks * ceil(asked->columns / width),
-      .columns = side * (width + WARP_ROWS / 4.0) + node->warp.taps,
-      .rows = fmin(side * (WARP_ROWS + width / 4) + node->warp.taps, node->inputs[0]->height)};
-  return n * (COPY + excess * samples * WARP_TAP * (2 + node->warp.taps * node->warp.taps / 2.0));
+  double width = fmin(asked->columns, warp_piece_width((int)ceil(samples)));
+  double rows = fmin(WARP_ROWS, node->height);
+  const double excess = blocks * rows / asked->rows;
+  asked->runs *= blocks * ceil(asked->columns / width);
+  for (;;) {
+    *asked =
+        (Footprint){.runs = asked->runs,
+                    .columns = fmin(across.columns * (width - 1) + down.columns * (rows - 1) + taps,
+                                    node->warp.size[0]),
+                    .rows = fmin(across.rows * (width - 1) + down.rows * (rows - 1) + taps,
+                                 node->warp.size[1])};
+    if (width * rows < 2 ||
+        asked->columns * asked->rows <= warp_largest_block(width * rows * samples))
+      break;
+    *(rows >= 2 ? &rows : &width) /= 2;
+    asked->runs *= 2;
+  }
+  return n * (COPY + excess * samples * WARP_TAP * (2 + taps * taps / 2));
 }
 
 static double price_colors(const FusionNode *node) {

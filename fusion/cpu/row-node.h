@@ -138,6 +138,7 @@ struct RowNode {
       WarpLocator *locator;
       WarpRoom *room;
       WarpSourceRoom *source_room;
+      const StoredCut *cuts[FUSION_MAX_INPUTS]; /* that it reads itself; NULL for the source */
       float *rows;
       int first; /* of the rows */
       gboolean uses_curves;

@@ -1,4 +1,4 @@
-/* The row node that warps the source, row by row and with no picture in between. */
+/* The row node that warps the source or a narrow cut, row by row and with no picture in between. */
 #include "fusion/cpu/warp.h"
 #include "kernels/common/warp.h"
 
@@ -16,7 +16,7 @@ static int pixel_bytes(const FusionPacking *packing, int channel) {
 }
 
 static gboolean is_readable(const FusionNode *node) {
-  if (node->type != FUSION_NODE_READ || MIN(node->width, node->height) < 2)
+  if (node->type != FUSION_NODE_READ)
     return FALSE;
   const FusionPacking *packing = &node->read.packing;
   for (int c = 0; c < node->channels; c++)
@@ -26,10 +26,13 @@ static gboolean is_readable(const FusionNode *node) {
   return packing->sample <= FUSION_U16 && pixel_bytes(packing, 0) <= 4;
 }
 
-gboolean warp_can_read_source(const FusionNode *node, const gboolean *is_cut) {
-  for (int i = 0; i < node->n_inputs; i++)
-    if (is_cut[node->inputs[i]->id] || !is_readable(node->inputs[i]))
+gboolean warp_can_read_source(const FusionNode *node, const StoredCut *const *cuts) {
+  for (int i = 0; i < node->n_inputs; i++) {
+    const FusionNode *input = node->inputs[i];
+    if (MIN(input->width, input->height) < 2 ||
+        !(cuts[i] ? cuts[i]->steps != 0 : is_readable(input)))
       return FALSE;
+  }
   return G_BYTE_ORDER == G_LITTLE_ENDIAN && node->warp.taps <= 2;
 }
 
@@ -38,26 +41,42 @@ static void source_reserve(RowNode *self, Arena *arena) {
   self->warp.source_room = arena_take(arena, sizeof(WarpSourceRoom));
 }
 
-static CpuWarpSource describe_input(const RowNode *self, int index) {
-  const FusionWarpNode *warp = &self->node->warp;
-  const FusionImage *image = self->context->source;
-  const FusionNode *read = self->node->inputs[index];
+static CpuWarpSource describe_read(const FusionNode *read, const FusionImage *image, int slot) {
   const FusionPacking *packing = &read->read.packing;
-  CpuWarpSource source = {.channels = read->channels,
-                          .pixel_bytes = pixel_bytes(packing, 0),
-                          .mask = (1 << packing->bits) - 1,
-                          .size = {read->width, read->height},
-                          .taps = warp->taps};
-  for (int axis = X; index == warp->chroma && axis <= Y; axis++) {
-    source.shift[axis] = warp->shift[axis];
-    source.site[axis] = warp->site[axis];
-  }
+  CpuWarpSource source = {.pixel_bytes = pixel_bytes(packing, 0), .mask = (1 << packing->bits) - 1};
   for (int c = 0; c < read->channels; c++) {
     const FusionComponent at = packing->components[c];
     source.channel[c] = (CpuWarpChannel){
-        .pixels = read_pixel_address(read, c, image, warp->maps[self->slot].from, 0, 0),
+        .pixels = read_pixel_address(read, c, image, slot, 0, 0),
         .stride = (ptrdiff_t)image->stride[at.plane],
         .bit = 8 * at.offset * fusion_sample_size(packing->sample) + packing->shift};
+  }
+  return source;
+}
+
+static CpuWarpSource describe_cut(const StoredCut *cut, int channels, int slot) {
+  CpuWarpSource source = {.pixel_bytes = 2, .mask = G_MAXUINT16, .steps = cut->steps};
+  for (int c = 0; c < channels; c++)
+    source.channel[c] =
+        (CpuWarpChannel){.pixels = cut->image.data[c] + slot * cut->image.slot_stride[c],
+                         .stride = (ptrdiff_t)cut->image.stride[c]};
+  return source;
+}
+
+static CpuWarpSource describe_input(const RowNode *self, int index) {
+  const FusionWarpNode *warp = &self->node->warp;
+  const FusionNode *input = self->node->inputs[index];
+  const StoredCut *cut = self->warp.cuts[index];
+  const int slot = warp->maps[self->slot].from;
+  CpuWarpSource source = cut ? describe_cut(cut, input->channels, slot)
+                             : describe_read(input, self->context->source, slot);
+  source.channels = input->channels;
+  source.size[X] = input->width;
+  source.size[Y] = input->height;
+  source.taps = warp->taps;
+  for (int axis = X; index == warp->chroma && axis <= Y; axis++) {
+    source.shift[axis] = warp->shift[axis];
+    source.site[axis] = warp->site[axis];
   }
   return source;
 }

@@ -103,6 +103,10 @@ static void sample_input(RowNode *self, int index, int32_t bounds[2][2], const C
     self->context->kernels->mix_border(out[c], points, warp->size, warp->taps, (float)colors[c], n);
 }
 
+double warp_largest_block(double points) {
+  return MIN(BLOCK_FLOATS, SPARSEST * (points + 8));
+}
+
 /* Groups go in rising order, since each may write past its end. */
 static void sample_points(RowNode *self, int first, int n) {
   const FusionWarpNode *warp = &self->node->warp;
@@ -113,7 +117,7 @@ static void sample_points(RowNode *self, int first, int n) {
     self->context->kernels->bound(bounds[axis], points.whole[axis], n);
     area *= span_length(reached(bounds[axis], warp->taps, 0)) + 2; /* chroma reaches further */
   }
-  if (area > MIN(BLOCK_FLOATS, SPARSEST * (n + 8))) {
+  if ((double)area > warp_largest_block(n)) {
     sample_points(self, first, n / 2);
     sample_points(self, first + n / 2, n - n / 2);
     return;

@@ -259,6 +259,7 @@ typedef struct {
   int channels, pixel_bytes, mask, size[2];
   int taps, shift[2]; /* 1 or 2 taps */
   float site[2];
+  float steps;  /* of a narrow cut; 0 for the source */
   int ahead[2]; /* the pixels from a point to one of a later call, to prefetch */
 } CpuWarpSource;
 

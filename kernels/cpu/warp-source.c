@@ -46,10 +46,11 @@ CPU_INLINE void place(CpuPoints *at, Placed *placed, const CpuWarpSource *source
   at->fraction[axis] = placed->fraction[axis];
 }
 
-CPU_INLINE Vec blend(const VecMask *words, Vec right, Vec down, int bit, int mask, int room) {
+CPU_INLINE Vec blend(const VecMask *words, Vec right, Vec down, int bit, int mask, int sign,
+                     int room) {
   Vec values[TAPS];
   for (int k = 0; k < TAPS; k++)
-    values[k] = vec_from_ints(words[k * room / 4] >> (k * room % 4 * 8 + bit) & mask);
+    values[k] = vec_from_ints((words[k * room / 4] >> (k * room % 4 * 8 + bit) & mask) ^ sign);
   const Vec upper = vec_madd(right, values[1] - values[0], values[0]);
   const Vec lower = vec_madd(right, values[3] - values[2], values[2]);
   return vec_madd(down, lower - upper, upper);
@@ -62,6 +63,9 @@ CPU_INLINE void sample_plane(float *const *out, const CpuWarpSource *source, Cpu
   const Plane plane = {channel->pixels, channel->stride, source->size[X], source->size[Y]};
   const ptrdiff_t ahead = source->ahead[Y] * plane.stride + source->ahead[X] * bytes;
   const int rows = window_rows(&plane, &at, n, bytes), mask = bytes == 1 ? 0xffff : source->mask;
+  const bool is_narrow = bytes == 2 && source->steps != 0;
+  const float unit = is_narrow ? 1 / source->steps : 1;
+  const int sign = is_narrow ? CPU_NARROW_MIDDLE : 0;
   for (int i = 0; i < n; i += LANES) {
     VecMask words[TAPS];
     for (int k = 0; k < LANES; k += 8)
@@ -70,8 +74,9 @@ CPU_INLINE void sample_plane(float *const *out, const CpuWarpSource *source, Cpu
     fetch(words, &plane, at.whole[X] + i, at.whole[Y] + i, rows, bytes);
     const Vec right = vec_load(at.fraction[X] + i), down = vec_load(at.fraction[Y] + i);
     for (int c = first; c < (bytes == 1 ? first + 1 : end); c++)
-      vec_store(out[c] + i, blend(words, right, down, bytes == 1 ? 0 : source->channel[c].bit, mask,
-                                  room_for(bytes)));
+      vec_store(out[c] + i,
+                unit * blend(words, right, down, bytes == 1 ? 0 : source->channel[c].bit, mask,
+                             sign, room_for(bytes)));
   }
 }
 

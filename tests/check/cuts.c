@@ -66,6 +66,23 @@ CPU_TEST(large_boxes_of_a_large_cut_keep_their_slots) {
   g_unsetenv("GST_FUSED_CUTS");
 }
 
+/* The CPU takes the taps straight from such a cut. */
+BACKEND_LOOP_TEST(a_warp_reads_a_large_cut_up_to_its_edges, 3) {
+  static const char *const warps[] = {
+      "quads=<<-9,-7,430,-5,428,309,-4,310>,<200,0,420,150,200,300,0,150>> width=61 height=47",
+      "angle=30 method=nearest-neighbour",
+      "camera-matrix=<300,300,210,150> distortion=<0.3> new-camera-matrix=<60,60,40,30> width=80 "
+      "height=60 antialias=true",
+  };
+  g_setenv("GST_FUSED_CUTS", "all", TRUE);
+  g_autoptr(Rig) rig =
+      rig_new(VIDEO(RGB, 421, 301), "fusedfilter sigma=1 ! fusedwarp %s ! fusedconvert layout=nchw",
+              warps[part]);
+  verify_noise(rig, NULL, (Expected){0});
+  g_unsetenv("GST_FUSED_CUTS");
+  expect_split(rig, "GST_FUSED_CUTS");
+}
+
 /* On the CPU the first cut stays in floats for the measure, and the one after it need not. */
 CPU_TEST(a_measure_of_luma_is_exact_beside_a_narrow_cut) {
   g_autofree char *last = boxes(48);

@@ -113,16 +113,28 @@ static void test_cuts_are_narrow_where_the_bounds_allow(void) {
   g_assert_cmpfloat(steps_of_cut("float32_nchw_rgb" RESIZES), ==, 0);
 }
 
-static void test_reductions_do_not_store_the_largest_picture(void) {
-  g_autoptr(Planned) planned = plan("GRAY8 w=3840 h=2160 ! resize w=960 h=540 ! resize w=240 h=135 "
-                                    "! resize w=60 h=34 ! resize w=15 h=8 method=3");
+static gsize size_of_cuts(const char *line) {
+  g_autoptr(Planned) planned = plan(line);
   Program *program = program_new(&planned->kernels);
   FusionCuts cuts = {0};
   program_set_graph(program, &planned->planner.graph);
   fusion_cuts_update(&cuts, &planned->planner.graph, program_price, program);
-  g_assert_cmpuint(cuts.size, <, (gsize)960 * 540);
+  const gsize size = cuts.size;
   fusion_cuts_clear(&cuts);
   program_free(program);
+  return size;
+}
+
+static void test_reductions_do_not_store_the_largest_picture(void) {
+  g_assert_cmpuint(size_of_cuts("GRAY8 w=3840 h=2160 ! resize w=960 h=540 ! resize w=240 h=135 "
+                                "! resize w=60 h=34 ! resize w=15 h=8 method=3"),
+                   <, (gsize)960 * 540);
+}
+
+static void test_a_blur_is_stored_if_a_warp_ranges_over_it(void) {
+#define WARPED_BLUR "RGB w=1280 h=720 ! filter gaussian sigma=6 ! warp w=128 h=128 aa=0"
+  g_assert_cmpuint(size_of_cuts(WARPED_BLUR " scale=9"), >, 0);
+  g_assert_cmpuint(size_of_cuts(WARPED_BLUR " scale=1"), ==, 0);
 }
 
 int main(int argc, char **argv) {
@@ -136,6 +148,8 @@ int main(int argc, char **argv) {
                   test_a_move_keeps_the_fixed_point_conversion);
   g_test_add_func("/cuts-are-narrow-where-the-bounds-allow",
                   test_cuts_are_narrow_where_the_bounds_allow);
+  g_test_add_func("/a-blur-is-stored-if-a-warp-ranges-over-it",
+                  test_a_blur_is_stored_if_a_warp_ranges_over_it);
   g_test_add_func("/reductions-do-not-store-the-largest-picture",
                   test_reductions_do_not_store_the_largest_picture);
   return g_test_run();
