@@ -1,6 +1,6 @@
 /* Where a warp's points lie: exactly, in doubles, or along curves that were fitted to a few. */
-#include "kernels/common/warp.h"
 #include "kernels/cpu/vector.h"
+#include "kernels/cpu/warp-position.h"
 
 enum { NODES = 8, FRACTION_BITS = 22 };
 /* In pixels. Floats of up to this size, and the terms left out, keep within CPU_CURVE_ERROR. */

@@ -1,6 +1,6 @@
 /* A warp's taps straight from stored pixels. */
-#include "kernels/common/warp.h"
 #include "kernels/cpu/warp-fetch.h"
+#include "kernels/cpu/warp-position.h"
 
 enum { X, Y };
 

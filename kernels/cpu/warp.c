@@ -1,6 +1,6 @@
 /* A warp's steps on floats, each over a list of points. */
-#include "kernels/common/warp.h"
 #include "kernels/cpu/vector.h"
+#include "kernels/cpu/warp-position.h"
 
 enum { BATCH = 128, MOST_TAPS = 4 };
 
