@@ -292,7 +292,7 @@ static void check_launches(const Set *set, Rig *rig) {
   for (const Source *each = set->sources; each < set->sources + set->n_sources; each++) {
     const char *line = each->random.line;
     g_autofree char *whole = g_strconcat(line, set->tail, NULL);
-    may_split |= verify_may_split(whole);
+    may_split |= verify_may_split(whole) || (least > 0 && verify_resamples_a_result(rig, whole));
     for (int n = 0; n < ROUNDS && each->has_boxes && strstr(line, "fusedreduce"); n++) {
       const gboolean is_empty = each->frames[n] && each->boxes[n].count == 0;
       least += is_empty;

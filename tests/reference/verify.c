@@ -136,10 +136,11 @@ gboolean verify_may_split(const char *line) {
                               line, 0, 0);
 }
 
-/* Chroma is subsampled from a picture that luma needs too, and that is dear to compute twice. */
-static gboolean resamples_a_result(const char *line, const char *description) {
+gboolean verify_resamples_a_result(Rig *rig, const char *line) {
+  const char *description =
+      gst_structure_get_string(rig_message(rig, "fused-plan", -1), "description");
   return g_regex_match_simple("fusedcropresize|tone-map", line, 0, 0) &&
-         g_regex_match_simple("(#\\d+) = (?!read).* = resample[^;]* of \\1;", description, 0, 0);
+         g_regex_match_simple("(#\\d+) = (?!read)[^|]* = resample[^;]* of \\1;", description, 0, 0);
 }
 
 void verify_launches(Rig *rig) {
@@ -151,7 +152,7 @@ void verify_launches(Rig *rig) {
   const gboolean has_extreme_ratio =
       strstr(description, " down ") || strstr(description, " across ");
   fail_unless(verify_may_split(rig->line) || has_extreme_ratio ||
-                  resamples_a_result(rig->line, description),
+                  verify_resamples_a_result(rig, rig->line),
               "the chain took more than one launch");
   guint planned = 0;
   gst_structure_get_uint(plan, "launches", &planned);

@@ -25,6 +25,9 @@ void verify_noise(Rig *rig, const FrameLayout *layout, Expected expected);
 /* Only a filter, a quarter turn, a warp, or a second resize or measure, can make
  * a chain worth cutting. */
 gboolean verify_may_split(const char *line);
+/* So can a resample of a computed picture, which its taps or the luma beside it would compute
+ * again. */
+gboolean verify_resamples_a_result(Rig *rig, const char *line);
 /* After one frame: it took one launch at most, or it may split and its plan says why. */
 void verify_launches(Rig *rig);
 /* Runs one frame of noise through a new rig, and checks the output and the launches. */
