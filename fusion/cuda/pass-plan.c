@@ -17,12 +17,13 @@ static FusionShape plain_patch(const FusionOutput *output, const CudaDeviceFunct
   int width = 4;
   while (2 * width <= widest && 2 * width * bytes <= 16)
     width *= 2;
-  /* Bytes that are only summed up cost so little that loads must be many to keep memory busy. */
+  /* Bytes that are only summed up cost so little that loads must be many to keep memory busy. That
+   * takes whole words; one by one, so many would be slow to compile. */
   const FusionReductions sums =
       FUSION_REDUCE_MIN | FUSION_REDUCE_MAX | FUSION_REDUCE_SUM | FUSION_REDUCE_SQUARES;
   gboolean only_sums = !output->write && root->class == &cuda_read_class &&
-                       output->packing.bits == 8 && bytes <= 2 &&
-                       !(output->reducer.reductions & ~sums);
+                       output->packing.bits == 8 && bytes <= 2 && !root->from_cut &&
+                       root->node->read.left % 4 == 0 && !(output->reducer.reductions & ~sums);
   return (FusionShape){width, (only_sums ? 8 : 2) >> output->shift_y};
 }
 

@@ -178,6 +178,7 @@ static gboolean drop_a_buffer(const CudaPassPlan *plan, FusionNodeChoice *choice
 static void choose(FusionSchedule *schedule, Planning planning) {
   const FusionCuts *cuts = &schedule->cuts;
   double code = 0;
+  int measuring = 0;
   g_free(schedule->node_choices);
   g_free(schedule->pass_choices);
   schedule->node_choices = g_new0(FusionNodeChoice, planning.graph->n_nodes);
@@ -190,8 +191,11 @@ static void choose(FusionSchedule *schedule, Planning planning) {
     CudaPassPlan plan = plan_to_fit(&planning, &cuts->passes[p], choice);
     while (!plan.fits && drop_a_buffer(&plan, schedule->node_choices))
       plan = plan_pass(&planning, &cuts->passes[p], choice);
+    const gboolean measures = fusion_pass_words(plan.pass) > 0;
     choice->starts_launch = p == 0 || cuts->passes[p].round != cuts->passes[p - 1].round ||
-                            code + cuda_code_size(&plan) > CUDA_MOST_CODE;
+                            code + cuda_code_size(&plan) > CUDA_MOST_CODE ||
+                            measuring + measures > CUDA_MOST_MEASURING;
+    measuring = measures + (choice->starts_launch ? 0 : measuring);
     code = cuda_code_size(&plan) + (choice->starts_launch ? 0 : code);
   }
 }

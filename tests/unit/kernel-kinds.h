@@ -56,6 +56,7 @@ static const KernelKind kernel_kinds[] = {
   {"extreme-of-cut", "RGBA w=16000 h=9 ! resize w=15000 h=7 ! resize w=1 h=1", "LongFilter<", 2},
   {"from-tensor", "float32_nchw_rgb w=45 h=31 slots=3 ! measure which=511 ! convert RGBA std=0.5", "ThreadReducer<", 1},
   {"measure-source", "NV12 w=700 h=130 ! measure which=511 ! resize w=60 h=20", "Pass1", 1},
+  {"measure-sizes", "GRAY8 w=200 h=90 ! measure which=511 ! resize w=198 x=2 ! measure ! resize w=196 x=2 ! measure ! resize w=190 x=6 ! measure", "ThreadReducer<", 2},
   {"measure-all", "NV12 w=700 h=130 ! measure which=8191 ! resize w=60 h=20", "ThreadReducer<", 1},
   {"measure-rounded", "NV12 w=200 h=90 ! convert GRAY16_LE ! measure which=8191", "Round<", 1},
   {"edges", "NV12 w=200 h=90 ! convert RGBA ! filter edge-laplace ! resize w=100 h=45 ! measure", "zero_crossing", 1},
