@@ -100,7 +100,7 @@ def lengths(session):
 
     def start(chain, job):
         cache = session.folder / f"cache of {chain.name}"
-        with session.new_worker(XDG_CACHE_HOME=str(cache)) as worker:
+        with session.new_worker(XDG_CACHE_HOME=str(cache), CUDA_CACHE_DISABLE="1") as worker:
             return worker.ask("pipeline", job | {"rounds": 0, "frames": 1, "ring": 1})
 
     chains = [chain for chain in growing_chains() if session.wants(chain.name)]
