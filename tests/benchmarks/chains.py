@@ -1,5 +1,6 @@
 """Chains that fusing may slow down: seeded random ones, and those that are known to."""
 
+import cmath
 import random
 from dataclasses import dataclass
 
@@ -52,6 +53,20 @@ def regions(draw, count, frame, box, slot):
     return resize(*slot, f"regions=<{','.join(f'<{listed(box)}>' for box in boxes)}>")
 
 
+def quads(draw, count, frame, box, slot):
+    """Boxes that are turned about their centres, and may reach past the frame."""
+
+    def corners():
+        centre = complex(*(draw.uniform(b / 2, f - b / 2) for b, f in zip(box, frame, strict=True)))
+        turn = cmath.rect(1, draw.uniform(-1, 1) * cmath.pi / 4)
+        for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1)):
+            corner = centre + turn * complex(x * box[0], y * box[1]) / 2
+            yield from (round(corner.real, 1), round(corner.imag, 1))
+
+    every = ",".join(f"<{listed(corners())}>" for _ in range(count))
+    return f"fusedwarp width={slot[0]} height={slot[1]} quads=<{every}>"
+
+
 class Builder:
     """Sides are even, so that `fuse=false` can store every step."""
 
@@ -83,13 +98,27 @@ class Builder:
         self.size = self.size[::-1] if direction.startswith("90") else self.size
         return f"fusedcropresize video-direction={direction}"
 
-    def boxes(self):
+    def boxes(self, element=regions):
         if self.slots > 1 or self.cameras > 1:
             return self.resize()
         count, frame = self.draw.choice([2, 8, 32, 128, 256]), self.size
         box = self.size = tuple(max(2, int(side * self.draw.uniform(0.05, 0.6))) for side in frame)
         self.size, self.slots = self.new_size(count), count
-        return regions(self.draw, count, frame, box, self.size)
+        return element(self.draw, count, frame, box, self.size)
+
+    def warp(self):
+        kind = self.draw.choice(["angle", "lens", "quads"])
+        method = self.draw.choice(["bilinear", "bilinear", "bicubic", "nearest-neighbour"])
+        antialias = self.draw.choice(["false", "false", "true"])
+        width, height = self.size
+        if kind == "quads":
+            text = self.boxes(quads)
+        elif kind == "angle":
+            text = f"fusedwarp angle={self.draw.uniform(-180, 180):.1f}"
+        else:
+            camera = listed((width, width, width / 2, height / 2))
+            text = f"fusedwarp camera-matrix=<{camera}> distortion=<-0.2,0.05>"
+        return f"{text} method={method} antialias={antialias}"
 
     def filter(self):
         sigma = f"sigma={2 ** self.draw.uniform(-1, 3):.2f}"
@@ -106,7 +135,7 @@ class Builder:
 
     def steps(self, least, most):
         kinds = [self.resize] * 3 + [self.filter] * 2
-        kinds += [self.crop, self.turn, self.boxes, self.convert, self.measure]
+        kinds += [self.crop, self.turn, self.boxes, self.warp, self.convert, self.measure]
         texts = [self.draw.choice(kinds)() for _ in range(self.draw.randint(least, most))]
         return tuple(step for text in texts for step in text.split(" ! "))
 
