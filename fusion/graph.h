@@ -119,7 +119,7 @@ typedef struct {
   const char *name;
   /* Turns finite bounds of its one input into its own, which may spare a clamp. May be NULL. */
   void (*bound)(const FusionStencilNode *node, double *low, double *high);
-  gboolean is_linear; /* a sum of its inputs' samples, each times one of the constants */
+  gboolean is_linear; /* a sum of samples times the constants, which go input by input */
 } FusionStencil;
 
 /* The window of output (x, y) has its top left at the inputs' (x, y), so the node is smaller than

@@ -10,8 +10,7 @@
 #define COLUMN_UNIT 16
 
 static gboolean is_long(const FusionNode *node, gboolean horizontal) {
-  const FusionAxis widest = {.scale = fusion_resample_greatest_scale(node, horizontal)};
-  return fusion_resample_support(&node->resample, &widest).count > LONGEST_WINDOW;
+  return fusion_resample_most_taps(node, horizontal) > LONGEST_WINDOW;
 }
 
 static FusionAxis *axis_of(FusionSampling *sampling, gboolean horizontal) {

@@ -5,9 +5,6 @@
 
 #include "fusion/weights.h"
 
-/* The weights of a filter with negative lobes add up to less than 2 in size, on each axis. */
-#define LOBES_GAIN 4
-
 static gboolean same_table(const void *a, const void *b, gsize size) {
   return a == b || memcmp(a, b, size) == 0;
 }
@@ -170,12 +167,8 @@ static void describe_resample(FusionText *text, const FusionGraph *graph, const 
   fusion_text_add(text, " $x$", node->width, node->height);
 }
 
-static gboolean overshoots(const FusionNode *node) {
-  return node->resample.method == FUSION_BICUBIC || node->resample.method == FUSION_LANCZOS;
-}
-
 static double error_resample(const FusionNode *node, int channel, const FusionErrors *errors) {
-  return error_as_inputs(node, channel, errors) * (overshoots(node) ? LOBES_GAIN : 1);
+  return error_as_inputs(node, channel, errors) * fusion_method_gain(node->resample.method);
 }
 
 static FusionBox reach_resample(const FusionNode *node, FusionBox used) {
@@ -187,7 +180,7 @@ static FusionBox reach_resample(const FusionNode *node, FusionBox used) {
 }
 
 static void bound_resample(FusionNode *node) {
-  if (overshoots(node))
+  if (fusion_method_gain(node->resample.method) > 1)
     bound_nothing(node);
   else
     bound_as_input(node);
@@ -263,17 +256,19 @@ static void describe_stencil(FusionText *text, const FusionGraph *graph, const F
 /* A function that is not linear may have thresholds, where any error can flip the result. */
 static double error_stencil(const FusionNode *node, int channel, const FusionErrors *errors) {
   const FusionStencilNode *stencil = &node->stencil;
-  double error = error_as_inputs(node, channel, errors), gain = 0;
-  if (error == 0 || !stencil->function->is_linear)
+  const double error = error_as_inputs(node, channel, errors);
+  if (error == 0 || isinf(error) || !stencil->function->is_linear)
     return error == 0 ? 0 : INFINITY;
+  const int per_input = stencil->n_constants / node->n_inputs;
   const float *constant = stencil->constants;
+  double most = 0;
   for (int set = 0; set < stencil->n_sets; set++) {
     double sum = 0;
     for (int i = 0; i < stencil->n_constants; i++)
-      sum += fabsf(*constant++);
-    gain = fmax(gain, sum);
+      sum += fabsf(*constant++) * errors[node->inputs[i / per_input]->id].of[channel];
+    most = fmax(most, sum);
   }
-  return error * gain;
+  return most;
 }
 
 static void describe_pixel(FusionText *text, const FusionGraph *graph, const FusionNode *node) {
@@ -333,8 +328,7 @@ static gboolean same_warp(const FusionNode *a, const FusionNode *b) {
   return SAME_FIELD(warp.maps) && SAME_FIELD(warp.lens) && SAME_FIELD(warp.color);
 }
 
-/* The input that a warp's `channel` comes from. Makes `channel` one of that input's. */
-static const FusionNode *warped_input(const FusionNode *node, int *channel) {
+const FusionNode *fusion_warped_input(const FusionNode *node, int *channel) {
   int i = 0;
   for (; *channel >= node->inputs[i]->channels; i++)
     *channel -= node->inputs[i]->channels;
@@ -345,15 +339,16 @@ static void bound_warp(FusionNode *node) {
   bound_nothing(node);
   for (int c = 0; node->warp.taps <= 2 && c < node->channels; c++) {
     int own = c;
-    const FusionNode *input = warped_input(node, &own);
+    const FusionNode *input = fusion_warped_input(node, &own);
     node->low[c] = fmin(input->low[own], node->warp.color[c]);
     node->high[c] = fmax(input->high[own], node->warp.color[c]);
   }
 }
 
 static double error_warp(const FusionNode *node, int channel, const FusionErrors *errors) {
-  const FusionNode *input = warped_input(node, &channel);
-  return errors[input->id].of[channel] * (node->warp.taps > 2 ? LOBES_GAIN : 1);
+  const FusionNode *input = fusion_warped_input(node, &channel);
+  return errors[input->id].of[channel] *
+         fusion_method_gain(node->warp.taps > 2 ? FUSION_BICUBIC : FUSION_BILINEAR);
 }
 
 static void describe_demosaic(FusionText *text, const FusionGraph *graph, const FusionNode *node) {

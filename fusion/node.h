@@ -33,6 +33,8 @@ void fusion_box_widen(FusionBox *box, FusionBox more);
 void fusion_affine_bounds(const FusionNode *node, int channel, double *low, double *high);
 /* The samples of a warp's pixel, as the mean over its slots. */
 double fusion_warp_mean_samples(const FusionNode *node);
+/* The input that a warp's `channel` comes from. Makes `channel` one of that input's. */
+const FusionNode *fusion_warped_input(const FusionNode *node, int *channel);
 gboolean fusion_node_equal(const FusionNode *a, const FusionNode *b);
 /* Whether a move only shifts, and every slot alike, within its input. */
 gboolean fusion_move_is_window(const FusionNode *node);

@@ -30,6 +30,11 @@ FusionSupport fusion_resample_support(const FusionResampleNode *resample, const 
   return (FusionSupport){reach, (int)ceil(2 * reach)};
 }
 
+int fusion_resample_most_taps(const FusionNode *node, gboolean horizontal) {
+  const FusionAxis widest = {.scale = fusion_resample_greatest_scale(node, horizontal)};
+  return fusion_resample_support(&node->resample, &widest).count;
+}
+
 static double cubic(double x, double a) {
   if (x < 1)
     return ((a + 2) * x - (a + 3)) * x * x + 1;

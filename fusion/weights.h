@@ -23,6 +23,13 @@ typedef struct {
 } FusionSupport;
 
 FusionSupport fusion_resample_support(const FusionResampleNode *resample, const FusionAxis *axis);
+/* The greatest count of any slot. */
+int fusion_resample_most_taps(const FusionNode *node, gboolean horizontal);
+
+/* The most that the weights of a pixel, along both axes, add up to without their signs. */
+static inline double fusion_method_gain(FusionMethod method) {
+  return method == FUSION_LANCZOS ? 3 : method == FUSION_BICUBIC ? 2 : 1;
+}
 
 /* The weights of output sample `index`, with the edge rule applied and adding up to 1. They belong
  * to the returned number of samples from `*start`, all within first ... last. `weights` has room

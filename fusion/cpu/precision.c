@@ -1,6 +1,7 @@
 #include "fusion/cpu/precision.h"
 
 #include "fusion/cpu/weight-cache.h"
+#include "fusion/node.h"
 #include "fusion/precision.h"
 
 #include <math.h>
@@ -46,10 +47,8 @@ static double curve_error(const FusionNode *node, int channel, const void *unuse
   if (node->type != FUSION_NODE_WARP || node->warp.taps == 1)
     return 0;
   const double color = node->warp.color[channel];
-  FusionNode *const *input = node->inputs;
-  for (; channel >= (*input)->channels; input++)
-    channel -= (*input)->channels;
-  const double range = fmax((*input)->high[channel], color) - fmin((*input)->low[channel], color);
+  const FusionNode *input = fusion_warped_input(node, &channel);
+  const double range = fmax(input->high[channel], color) - fmin(input->low[channel], color);
   return 2 * CPU_CURVE_ERROR * range * (node->warp.taps > 2 ? CUBIC_SLOPE : 1);
 }
 

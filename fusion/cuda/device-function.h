@@ -46,6 +46,7 @@ struct CudaDeviceFunction {
   gboolean is_staged;    /* it reads nothing but stages */
   gboolean is_turned;    /* its rows are columns of something else that it reads */
   double cost;           /* instructions a pixel, with those of its inputs as far as buffers */
+  double warp_samples;   /* the most that a warp among those takes for a pixel; 0 with no warp */
   int level;             /* the longest run of buffers up to and with it */
   int last_use;          /* the last level that reads it */
 
@@ -91,6 +92,11 @@ enum { CUDA_LONGEST_BAND_RUN = 3 };
 /* The pixels of a thread, or of a warp. */
 static inline FusionShape cuda_step(FusionShape patch, gboolean is_warp_wide) {
   return is_warp_wide ? (FusionShape){8 * patch.width, 4 * patch.height} : patch;
+}
+
+/* Bands load a `segment` of several rows at once, which this pitch keeps in other banks. */
+static inline int cuda_band_pitch(int length, int segment) {
+  return fusion_round_up(length + segment, 2 * segment) - segment;
 }
 
 static inline int fusion_extent_size(const FusionExtent *extent, int axis) {

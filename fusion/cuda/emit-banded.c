@@ -13,10 +13,9 @@ double cuda_band_blocks(const CudaDeviceFunction *fn, int axis) {
   return fmin(samples, axis ? input->height : input->width) / block_samples[axis];
 }
 
-/* Lanes load 8, 16 or more bytes of four or two rows at once, which this keeps in other banks. */
-static int pitch_for(int bytes, int pixel_bytes) {
-  const int segment = pixel_bytes <= 2 ? 32 * pixel_bytes : pixel_bytes == 3 ? 32 : 16;
-  return fusion_round_up(bytes + segment, 2 * segment) - segment;
+/* The bytes that lanes load of one row at once. */
+static int row_segment(int pixel_bytes) {
+  return pixel_bytes <= 2 ? 32 * pixel_bytes : pixel_bytes == 3 ? 32 : 16;
 }
 
 int cuda_raw_pixel_bytes(const CudaDeviceFunction *input) {
@@ -39,7 +38,8 @@ static void lay_out_raw_tile(CudaDeviceFunction *fn, int band_rows) {
     planes |= 1U << packing->components[c].plane;
   const int rows = MAX(footprint.high[1], band_rows);
   fn->layout.margins[1] = rows - band_rows;
-  fn->layout.pitch = pitch_for((footprint.high[0] + 15) * pixel_bytes, pixel_bytes);
+  fn->layout.pitch =
+      cuda_band_pitch((footprint.high[0] + 15) * pixel_bytes, row_segment(pixel_bytes));
   fn->layout.channel_pitch = (int)MIN((gint64)fn->layout.pitch * rows, 1 << 24);
   /* A run may reach past the last row's end. */
   fn->floats =

@@ -88,11 +88,9 @@ static FusionExtent spread_stage(CudaDeviceFunction *fn) {
   int height = size_with_sources(fn, 1) + (step.height > 1);
   /* At the picture's top and left, patches count from its edge instead of the buffer's. */
   fn->layout.pitch = fusion_round_up(width + MAX(step.width - 4, 0), 4);
-  /* Bands load from several rows at once, which this keeps in other banks. */
-  const int run = fn->load_width;
   const gboolean is_short = fn->holds != CUDA_FLOAT_CELLS;
   if (is_short)
-    fn->layout.pitch = fusion_round_up(fn->layout.pitch + run, 2 * run) - run;
+    fn->layout.pitch = cuda_band_pitch(fn->layout.pitch, fn->load_width);
   fn->layout.channel_pitch = fn->layout.pitch * MAX(height + step.height - 1, fn->least_rows);
   fn->floats = fn->layout.channel_pitch * fn->node->channels >> is_short;
   if (fn->holds == CUDA_CODE_CELLS)

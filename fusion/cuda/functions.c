@@ -1,5 +1,10 @@
 #include "fusion/cuda/functions.h"
 
+/* Measured times over those of the same warp in a pass of its own. Called, it waits for the loads
+ * of each tap in turn. Staged, its samples lose the cache that the buffer takes. */
+#define CALLED_WARP 3.5
+#define STAGED_SAMPLES 2
+
 CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFunctionClass *class,
                                       const FusionNode *node, CudaDeviceFunction *const *inputs,
                                       int n_inputs, double cost) {
@@ -11,6 +16,7 @@ CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFu
     fn->inputs[i] = inputs[i];
     fn->cost += inputs[i]->cost;
     fn->bulk = MAX(fn->bulk, inputs[i]->bulk);
+    fn->warp_samples = MAX(fn->warp_samples, inputs[i]->warp_samples);
     fn->level = MAX(fn->level, inputs[i]->level);
     fn->is_staged &= inputs[i]->is_staged;
     fn->is_turned |= inputs[i]->is_turned;
@@ -23,6 +29,7 @@ CudaDeviceFunction *cuda_add_function(CudaLowering *lowering, const CudaDeviceFu
     fn->level++;
     fn->is_staged = class == &cuda_stage_class || class->only_weighs;
     fn->is_turned = FALSE;
+    fn->warp_samples = 0;
     plan->n_levels = MAX(plan->n_levels, fn->level);
   }
   if (plan->n_functions == lowering->room) {
@@ -53,6 +60,7 @@ gboolean cuda_is_unbuffered(const CudaLowering *lowering, const FusionNode *node
 
 CudaDeviceFunction *cuda_called(CudaLowering *lowering, CudaDeviceFunction *input) {
   CudaDeviceFunction *fn = cuda_wrap(lowering, &cuda_called_class, input->node, input, 20);
+  fn->cost *= input->warp_samples > 0 ? CALLED_WARP : 1;
   fn->patch = (FusionShape){1, 1};
   fn->bulk = FUSION_MODEST;
   return fn;
@@ -73,7 +81,7 @@ CudaDeviceFunction *cuda_staged(CudaLowering *lowering, CudaDeviceFunction *inpu
   /* A tile has few threads to hide the waits of a warp's loads, so each takes two rows. */
   if (fn->fill.width == 2 && fn->fill.height == 1)
     fn->fill.height = 2;
-  fn->fill_cost = input->cost + channels;
+  fn->fill_cost = input->cost * (input->warp_samples > 1 ? STAGED_SAMPLES : 1) + channels;
   fn->cost = channels;
   fn->bulk = FUSION_TRIVIAL;
   fn->patch = (FusionShape){0};

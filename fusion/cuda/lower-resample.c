@@ -17,18 +17,13 @@ static gboolean bands_serve_any_window(const CudaLowering *lowering, const Fusio
   return !node->resample.may_move || samples / node->width / node->height <= LARGEST_BANDED_RATIO;
 }
 
-static int most_taps(const FusionNode *node, int axis) {
-  const FusionAxis widest = {.scale = fusion_resample_greatest_scale(node, axis == 0)};
-  return fusion_resample_support(&node->resample, &widest).count;
-}
-
 /* Banded is only for an input that is read, or staged in codes. */
 static const CudaDeviceFunctionClass *best_class(const CudaLowering *lowering,
                                                  const FusionNode *node) {
   const FusionResampleNode *resample = &node->resample;
   const gboolean two_taps =
-      !resample->antialias ||
-      (!resample->may_move && most_taps(node, 0) <= 2 && most_taps(node, 1) <= 2);
+      !resample->antialias || (!resample->may_move && fusion_resample_most_taps(node, TRUE) <= 2 &&
+                               fusion_resample_most_taps(node, FALSE) <= 2);
   if (fusion_resample_doubles(node))
     return &cuda_doubled_class;
   if (resample->method == FUSION_NEAREST || (resample->method == FUSION_BILINEAR && two_taps))
@@ -117,7 +112,8 @@ static CudaDeviceFunction *resample_of(CudaLowering *lowering, const FusionNode 
   int taps[2], channels = node->channels;
   for (int axis = 0; axis < 2; axis++) {
     scale[axis] = fusion_resample_greatest_scale(node, axis == 0);
-    taps[axis] = most_taps(node, axis);
+    taps[axis] =
+        fusion_resample_support(&node->resample, &(FusionAxis){.scale = scale[axis]}).count;
   }
   CudaDeviceFunction *fn =
       cuda_wrap(lowering, resample_class(lowering, node, input), node, input, 0);

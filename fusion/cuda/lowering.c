@@ -6,6 +6,10 @@
 #include "fusion/node.h"
 #include "fusion/weights.h"
 
+/* The threads of an antialiased warp are as many samples apart as they take, and each line of
+ * memory that they load at once costs a cycle. This is the most that it slows them by. */
+#define SCATTERED_SAMPLES 4
+
 struct CudaKnown {
   const FusionNode *node;
   CudaUse use;
@@ -175,11 +179,9 @@ static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNod
 }
 
 static CudaDeviceFunction *lower_resample(CudaLowering *lowering, const FusionNode *node) {
-  CudaDeviceFunction *input = input_as_it_is(lowering, node);
   if (!cuda_bands_stage(lowering, node))
-    return cuda_lower_resample(
-        lowering, node, stage_or_call(lowering, node->inputs[0], for_any_thread(lowering, input)));
-  input = cuda_staged(lowering, input, -1);
+    return cuda_lower_resample(lowering, node, input_for_taps(lowering, node));
+  CudaDeviceFunction *input = cuda_staged(lowering, input_as_it_is(lowering, node), -1);
   input->holds = CUDA_CODE_CELLS;
   input->load_width = 32;
   input->packing = CUDA_NARROW_PACKING;
@@ -223,9 +225,10 @@ static CudaDeviceFunction *lower_warp(CudaLowering *lowering, const FusionNode *
   }
   CudaDeviceFunction *fn =
       cuda_add_function(lowering, &cuda_warp_class, node, inputs, node->n_inputs, node->n_inputs);
-  lowering->plan->has_warp = TRUE;
+  const double samples = fusion_warp_mean_samples(node);
+  fn->warp_samples = fmax(fn->warp_samples, fmax(samples, 1));
   fn->taps[0] = fn->taps[1] = warp->taps;
-  fn->cost = 4 * node->channels + fusion_warp_mean_samples(node) *
+  fn->cost = 4 * node->channels + samples * fmin(sqrt(fmax(samples, 1)), SCATTERED_SAMPLES) *
                                       (locating[warp->model] + 5 * warp->taps * node->n_inputs +
                                        warp->taps * warp->taps * fn->cost);
   fn->bulk = FUSION_HEAVY;

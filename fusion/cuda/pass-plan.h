@@ -32,7 +32,6 @@ typedef struct {
   gboolean source_varies; /* sources of other sizes are to share its code */
   int n_functions, n_buffers, n_levels;
   gboolean has_bands, has_banded_stage;
-  gboolean has_warp;
   gboolean warps_a_buffer; /* and so cannot fit */
   int most_blocks;         /* that its kernel is to leave a multiprocessor the registers for */
   CudaDeviceFunction **functions; /* inputs before their users */

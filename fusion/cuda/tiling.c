@@ -182,6 +182,13 @@ static int narrowest_log_patch(const CudaPassPlan *plan) {
   return log;
 }
 
+static gboolean has_warp(const CudaPassPlan *plan) {
+  for (int o = 0; o < plan->pass->n_outputs; o++)
+    if (plan->roots[o]->warp_samples > 0)
+      return TRUE;
+  return FALSE;
+}
+
 /* With no buffers, each thread takes one patch. */
 static void tile_plainly(CudaPassPlan *plan, const FusionDeviceInfo *device) {
   const int log_threads = log_ceiling(BLOCK_THREADS);
@@ -189,7 +196,7 @@ static void tile_plainly(CudaPassPlan *plan, const FusionDeviceInfo *device) {
   /* A warp takes one row of patches, or two where that would be 512 pixels or a map may turn it. */
   const int width = plan->size_varies ? FUSION_MAX_SIDE : plan->pass->width;
   int log_columns =
-      CLAMP(log_ceiling(width) - least_width, 0, (least_width > 3 || plan->has_warp ? 4 : 5));
+      CLAMP(log_ceiling(width) - least_width, 0, (least_width > 3 || has_warp(plan) ? 4 : 5));
   log_columns =
       MIN(log_columns,
           limit_log_width(plan, LARGEST_LOG_SIDE + narrowest_log_patch(plan)) - least_width);

@@ -90,7 +90,7 @@ struct RawTile<Read<Offset, P, Aligned, LeftModulus>> : PackedTile<P> {
       return;
     }
 #endif
-    *reinterpret_cast<uint4 *>(to) = load_piece < Aligned ? 16 : P::size > (from, room);
+    *reinterpret_cast<uint4 *>(to) = load_piece<(Aligned ? 16 : P::size)>(from, room);
   }
 
   template <int Threads>
@@ -156,9 +156,8 @@ struct RawTile<Read<Offset, Packing<U10_PACKED, Bits, Shift, Components...>, Ali
           const unsigned byte = 16 * (first + column);
           uint4 groups[rows];
           EACH (j, rows)
-            groups[j] = load_piece < Aligned ? 16
-                                             : 4 > (row_address(from + byte, row(j), plane.stride),
-                                                    4 * last_word - byte);
+            groups[j] = load_piece<(Aligned ? 16 : 4)>(
+                row_address(from + byte, row(j), plane.stride), 4 * last_word - byte);
           EACH (j, rows)
             unpack(groups[j], tile + row(j) * buffer.pitch + column * 2 * codes);
         });

@@ -100,7 +100,7 @@ struct Read {
 
   template <int W, int H, class At>
   static INLINE Patch<W, H, channels> at(Context &context, At at) {
-    const auto stored = codes < W, H, has_codes ? ROUNDER_BITS : 0 > (context, at);
+    const auto stored = codes<W, H, (has_codes ? ROUNDER_BITS : 0)>(context, at);
     Patch<W, H, channels> out;
     EACH (j, H)
       EACH (i, W)

@@ -89,7 +89,8 @@ struct ThreadReducer {
   }
 
   // Saves a patch of one channel, Unit values at a time, and returns its distance from what was
-  // there. All loads come first, since one after a store would wait for it.
+  // there. The stores depend on the loads: one that meets a line on its way into the cache holds up
+  // the whole multiprocessor.
   template <int Unit, bool Whole, int W, int H>
   static INLINE float exchange(float *saved, const Patch<W, H, Channels, unsigned> &patch,
                                int width, int columns, int rows) {
@@ -100,17 +101,18 @@ struct ThreadReducer {
           if (Whole || (u * Unit < columns && j < rows))
             body(j, u, reinterpret_cast<Values *>(saved + j * width)[u]);
     };
-    Values old[H][W / Unit];
+    Values values[H][W / Unit];
     float change = 0;
-    each_unit([&](int j, int u, const Values &place) { old[j][u] = place; });
-    each_unit([&](int j, int u, Values &place) {
-      Values values;
+    each_unit([&](int j, int u, const Values &place) { values[j][u] = place; });
+    each_unit([&](int j, int u, const Values &) {
       EACH (k, Unit) {
-        values.v[k] = __uint_as_float(patch.v[j][u * Unit + k][0]);
-        change += fabsf(values.v[k] - old[j][u].v[k]);
+        const float value = __uint_as_float(patch.v[j][u * Unit + k][0]);
+        change += fabsf(value - values[j][u].v[k]);
+        values[j][u].v[k] = value;
       }
-      place = values;
     });
+    if (change != 0)
+      each_unit([&](int j, int u, Values &place) { place = values[j][u]; });
     return change;
   }
 

@@ -1,4 +1,6 @@
 /* What the CPU's resizes cost: the size of their tables, and which keep their fixed-point path. */
+#include <math.h>
+
 #include "fusion/cpu/precision.h"
 #include "fusion/cpu/weight-cache.h"
 
@@ -52,9 +54,39 @@ static void test_fixed_point_where_it_is_enough(void) {
   g_assert_false(gathers(1.7, 50, 8));
 }
 
+/* Of any pixel whose centre lies in a crop of `length` samples, without the weights' signs. */
+static double greatest_sum(const FusionResampleNode *resample, double scale, int length) {
+  double most = 0;
+  for (int step = 0; step <= 64 * MIN(length, 16); step++) {
+    const FusionAxis axis = {step / 64.0 - 0.5, scale, 0, length - 1};
+    float weights[64];
+    int start = 0;
+    double sum = 0;
+    for (int k = fusion_resample_weights(resample, &axis, 0, &start, weights); k > 0; k--)
+      sum += fabsf(weights[k - 1]);
+    most = fmax(most, sum);
+  }
+  return most;
+}
+
+static void test_gains_bound_the_weights(void) {
+  static const int lengths[] = {1, 2, 3, 4, 5, 7, 64};
+  for (FusionMethod method = 0; method <= FUSION_AREA; method++) {
+    double most = 0;
+    for (int antialias = 0; antialias < 2; antialias++)
+      for (int sixteenths = 4; sixteenths <= 80; sixteenths++)
+        for (gsize i = 0; i < G_N_ELEMENTS(lengths); i++)
+          most = fmax(most, greatest_sum(&(FusionResampleNode){method, antialias},
+                                         sixteenths / 16.0, lengths[i]));
+    g_assert_cmpfloat(most * most, <, fusion_method_gain(method) + 1e-5);
+    g_assert_cmpfloat(most * most, >, 0.9 * fusion_method_gain(method));
+  }
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/tables-leave-out-the-border", test_tables_leave_out_the_border);
   g_test_add_func("/fixed-point-where-it-is-enough", test_fixed_point_where_it_is_enough);
+  g_test_add_func("/gains-bound-the-weights", test_gains_bound_the_weights);
   return g_test_run();
 }
