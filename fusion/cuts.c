@@ -4,6 +4,7 @@
 
 #include "fusion/cut-search.h"
 #include "fusion/node.h"
+#include "fusion/weights.h"
 
 enum { ALIGNMENT = 256 };
 
@@ -23,10 +24,8 @@ static double load_of(const FusionGraph *graph) {
   for (int n = 0; n < graph->n_nodes; n++) {
     const FusionNode *node = graph->nodes[n];
     samples += (double)node->width * node->height * node->slots;
-    for (int s = 0; node->type == FUSION_NODE_RESAMPLE && s < node->slots; s++) {
-      const FusionSampling *from = &node->resample.samplings[s];
-      samples += (from->x.last - from->x.first + 1.0) * (from->y.last - from->y.first + 1);
-    }
+    if (node->type == FUSION_NODE_RESAMPLE)
+      samples += fusion_resample_window_samples(node);
     if (node->type == FUSION_NODE_WARP)
       samples += (double)node->width * node->height * node->slots * fusion_warp_mean_samples(node);
   }

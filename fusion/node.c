@@ -96,6 +96,17 @@ void fusion_affine_bounds(const FusionNode *node, int channel, double *low, doub
   }
 }
 
+int fusion_affine_pick(const FusionNode *node, int channel) {
+  int pick = -1;
+  for (int i = 0; i < FUSION_MAX_CHANNELS; i++) {
+    const double factor = node->affine.matrix[channel][i];
+    if (factor != 0 && (factor != 1 || pick >= 0))
+      return -1;
+    pick = factor != 0 ? i : pick;
+  }
+  return node->affine.limit == 0 && node->affine.bias[channel] == 0 ? pick : -1;
+}
+
 static void bound_affine(FusionNode *node) {
   for (int c = 0; c < node->channels; c++) {
     fusion_affine_bounds(node, c, &node->low[c], &node->high[c]);
@@ -187,11 +198,9 @@ static void bound_resample(FusionNode *node) {
 }
 
 static gboolean same_resample(const FusionNode *a, const FusionNode *b) {
-  for (int s = 0; s < a->slots; s++) {
-    const FusionSampling *p = &a->resample.samplings[s], *q = &b->resample.samplings[s];
-    if (p->from != q->from || !fusion_axis_equal(&p->x, &q->x) || !fusion_axis_equal(&p->y, &q->y))
+  for (int s = 0; s < a->slots; s++)
+    if (!fusion_samplings_equal(&a->resample.samplings[s], &b->resample.samplings[s]))
       return FALSE;
-  }
   return SAME_FIELD(resample.method) && SAME_FIELD(resample.antialias) &&
          SAME_FIELD(resample.long_axis);
 }

@@ -31,6 +31,8 @@ extern const FusionNodeClass fusion_node_classes[];
 void fusion_box_widen(FusionBox *box, FusionBox more);
 /* The bounds of an affine node's channel before its clamp. */
 void fusion_affine_bounds(const FusionNode *node, int channel, double *low, double *high);
+/* The channel of its inputs that an affine node's channel is a copy of, or -1. */
+int fusion_affine_pick(const FusionNode *node, int channel);
 /* The samples of a warp's pixel, as the mean over its slots. */
 double fusion_warp_mean_samples(const FusionNode *node);
 /* The input that a warp's `channel` comes from. Makes `channel` one of that input's. */

@@ -1,7 +1,14 @@
+#include "fusion/color.h"
 #include "fusion/describe.h"
 #include "fusion/op-class.h"
 
 static const FusionGrid full_grid;
+
+struct FusionMet {
+  FusionDemand demand;
+  FusionNode *node;
+  const FusionMet *next;
+};
 
 static gboolean is_subsampled(const FusionFormat *format) {
   return format->chroma_shift_x || format->chroma_shift_y;
@@ -61,10 +68,26 @@ void fusion_planner_clear(FusionPlanner *planner) {
   fusion_builder_clear(&planner->builder);
 }
 
+/* A measure of luma would otherwise repeat, for one channel, all that led to the picture. */
+static FusionNode *lower_or_pick(FusionPlannedOp *planned, const FusionDemand *demand) {
+  FusionBuilder *builder = &planned->planner->builder;
+  const FusionAffineNode identity = fusion_affine_identity();
+  for (const FusionMet *met = planned->met; met; met = met->next)
+      if (!(demand->channels & ~met->demand.channels) &&
+          fusion_views_equal(&met->demand.view, &demand->view))
+        return fusion_build_map(builder, met->node, met->demand.channels, &identity,
+                                demand->channels);
+  FusionMet *met = fusion_arena_new(&builder->arena, FusionMet, 1);
+  *met = (FusionMet){*demand, planned->op->class->lower(planned, demand)};
+  met->next = planned->met;
+  planned->met = met;
+  return met->node;
+}
+
 FusionNode *fusion_planned_demand(FusionPlannedOp *planned, const FusionDemand *demand) {
   static const FusionChannels parts[] = {FUSION_LUMA, FUSION_CHROMA, FUSION_ALPHA};
   if (!planned->split_chroma)
-    return planned->op->class->lower(planned, demand);
+    return (demand->pending ? planned->op->class->lower : lower_or_pick)(planned, demand);
   FusionNode *joined = NULL;
   for (guint i = 0; i < G_N_ELEMENTS(parts); i++) {
     FusionDemand part = *demand;

@@ -25,6 +25,9 @@ typedef struct {
 enum { FUSION_LUMA = 1, FUSION_CHROMA = 6, FUSION_ALPHA = 8 };
 enum { FUSION_MAX_PARTS = 3 };
 
+/* A node that has met a demand with no pending maps. */
+typedef struct FusionMet FusionMet;
+
 /* An operation at its place in the chain. */
 struct FusionPlannedOp {
   FusionPlanner *planner;
@@ -34,6 +37,7 @@ struct FusionPlannedOp {
   gboolean is_interlaced; /* its output, in this frame */
   gboolean has_fields;    /* and it is 4:2:0 */
   FusionNode *whole[1 << FUSION_MAX_CHANNELS];
+  const FusionMet *met;
 };
 
 struct FusionPlanner {

@@ -21,10 +21,9 @@ static gboolean is_whole(const FusionPacking *packing) {
 
 gboolean fusion_graph_keeps_budget(const FusionGraph *graph, const FusionErrorBudget *budget) {
   g_autofree FusionErrors *errors = g_new0(FusionErrors, graph->n_nodes);
-  const FusionErrorBudget of_round = {.codes = budget->rounds_exact_values ? 0 : budget->codes};
   for (int i = 0; i < graph->n_nodes; i++) {
     const FusionNode *node = graph->nodes[i];
-    if (node->type == FUSION_NODE_ROUND && !is_allowed(node->inputs[0], TRUE, errors, &of_round))
+    if (node->type == FUSION_NODE_ROUND && !is_allowed(node->inputs[0], TRUE, errors, budget))
       return FALSE;
     for (int c = 0; c < node->channels; c++)
       errors[i].of[c] = fusion_node_classes[node->type].error(node, c, errors) +

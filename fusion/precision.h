@@ -7,9 +7,8 @@ typedef struct {
   /* What a channel of the node is off by, on top of the errors of its inputs. */
   double (*added)(const FusionNode *node, int channel, const void *data);
   const void *data;
-  double codes;                 /* what a value may be off by where it is rounded */
-  double share;                 /* the same for a float, as a share of its range */
-  gboolean rounds_exact_values; /* no error at all may reach a ROUND node */
+  double codes; /* what a value may be off by where it is rounded */
+  double share; /* the same for a float, as a share of its range */
 } FusionErrorBudget;
 
 /* Follows the errors through the graph, to all that is rounded or put out. */

@@ -1,8 +1,10 @@
 #include "fusion/view.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "fusion/long-axis.h"
+#include "fusion/weights.h"
 
 /* Far above the error of a position, and far below the distance of any other from halfway. */
 #define TIE_BREAK (1.0 / (1 << 18))
@@ -36,6 +38,17 @@ FusionView fusion_view_whole(FusionBuilder *builder, const FusionPicture *pictur
                       .antialias = TRUE,
                       .tie_x = 1,
                       .tie_y = 1};
+}
+
+gboolean fusion_views_equal(const FusionView *a, const FusionView *b) {
+  gboolean equal = a->width == b->width && a->height == b->height && a->slots == b->slots &&
+                   memcmp(&a->grid, &b->grid, sizeof a->grid) == 0 &&
+                   a->transpose == b->transpose && a->resizes == b->resizes &&
+                   a->method == b->method && a->antialias == b->antialias && a->tie_x == b->tie_x &&
+                   a->tie_y == b->tie_y && !a->mover == !b->mover;
+  for (int s = 0; equal && s < a->slots; s++)
+    equal = fusion_samplings_equal(&a->samplings[s], &b->samplings[s]);
+  return equal;
 }
 
 static FusionAxis axis_through(const FusionAxis *view, const FusionAxis *axis_map,

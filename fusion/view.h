@@ -52,6 +52,7 @@ static inline gboolean fusion_grid_is_full(const FusionGrid *grid) {
 
 /* All of `picture`, on `grid`. */
 FusionView fusion_view_whole(FusionBuilder *builder, const FusionPicture *picture, FusionGrid grid);
+gboolean fusion_views_equal(const FusionView *a, const FusionView *b);
 /* The same view of the picture before `axis_map`. At most one of the two resizes. */
 FusionView fusion_view_through(FusionBuilder *builder, const FusionView *view,
                                const FusionAxisMap *axis_map);

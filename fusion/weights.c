@@ -2,6 +2,15 @@
 
 #include <math.h>
 
+double fusion_resample_window_samples(const FusionNode *node) {
+  double samples = 0;
+  for (int slot = 0; slot < node->slots; slot++) {
+    const FusionSampling *window = &node->resample.samplings[slot];
+    samples += (window->x.last - window->x.first + 1.0) * (window->y.last - window->y.first + 1);
+  }
+  return samples;
+}
+
 double fusion_resample_greatest_scale(const FusionNode *node, gboolean horizontal) {
   double greatest = 0;
   for (int slot = 0; slot < node->slots; slot++)

@@ -13,6 +13,12 @@ static inline gboolean fusion_axis_equal(const FusionAxis *a, const FusionAxis *
          a->last == b->last;
 }
 
+static inline gboolean fusion_samplings_equal(const FusionSampling *a, const FusionSampling *b) {
+  return a->from == b->from && fusion_axis_equal(&a->x, &b->x) && fusion_axis_equal(&a->y, &b->y);
+}
+
+/* The input samples in the windows of all slots. */
+double fusion_resample_window_samples(const FusionNode *node);
 double fusion_resample_greatest_scale(const FusionNode *node, gboolean horizontal);
 
 /* Output sample i uses the `count` input samples from floor(centre - reach) + 1, where centre is

@@ -92,11 +92,13 @@ static RowNode *add_halves(Lowering *self, Scope *scope, const Cascade *cascade)
     horizontal = add_for_cascade(self, scope, &horizontal_row_class, cascade, vertical);
   }
   const Reach down = cascade_greatest_reach(cascade, FALSE);
-  vertical->usage = (Usage){.rows = down.taps <= MAX_KEPT_TAPS ? down.taps : VERTICAL_BATCH,
-                            .scale_x = 1,
-                            .scale_y = down.scale};
+  vertical->resample.n_ahead = vertical->n_inputs ? resample_sums_ahead(down) : 0;
+  const gboolean keeps_taps = !vertical->resample.n_ahead && down.taps <= MAX_KEPT_TAPS;
+  vertical->usage =
+      (Usage){.rows = keeps_taps ? down.taps : VERTICAL_BATCH, .scale_x = 1, .scale_y = down.scale};
   vertical->flips_rows = cascade_flips_rows(cascade);
-  vertical->fills_pairs = vertical->n_inputs > 0 && resample_gains_by_pairs(cascade, down);
+  vertical->fills_pairs =
+      vertical->n_inputs > 0 && keeps_taps && resample_gains_by_pairs(cascade, down);
   if (vertical->fills_pairs)
     vertical->usage.rows += (int)ceil(down.scale);
   horizontal->usage.scale_x = cascade_greatest_reach(cascade, TRUE).scale;

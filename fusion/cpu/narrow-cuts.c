@@ -20,15 +20,34 @@ static double steps_for(const FusionNode *node) {
   return high >= 1 ? exp2(floor(log2(G_MAXUINT16 / high))) : 0;
 }
 
-/* A ROUND node must agree with an output, which may be computed without the cut. */
+/* Whether a node has the source's codes as they are, which a narrow cut holds exactly. */
+static gboolean only_moves(const FusionNode *node) {
+  while (node->type == FUSION_NODE_MOVE)
+    node = node->inputs[0];
+  return node->type == FUSION_NODE_READ;
+}
+
+/* A ROUND node must agree with the codes of an output, which may be computed without the cut. */
+static gboolean rounds_as_an_output(const FusionGraph *graph, const FusionNode *node) {
+  for (const FusionPass *pass = graph->passes;
+       node->type == FUSION_NODE_ROUND && pass < graph->passes + graph->n_passes; pass++)
+    for (int o = 0; o < pass->n_outputs; o++)
+      if (pass->width == node->width && pass->height == node->height &&
+          pass->outputs[o]->packing.bits)
+        return TRUE;
+  return FALSE;
+}
+
 gboolean *cuts_that_may_be_narrow(const FusionGraph *graph) {
   g_autofree gboolean *is_rounded = g_new0(gboolean, graph->n_nodes);
   gboolean *may = g_new(gboolean, graph->n_nodes);
   for (int n = graph->n_nodes - 1; n >= 0; n--) {
     const FusionNode *node = graph->nodes[n];
-    may[n] = !is_rounded[n] && fusion_cut_size(node) >= LEAST_BYTES && steps_for(node) > 0;
+    is_rounded[n] |= rounds_as_an_output(graph, node);
+    may[n] = (!is_rounded[n] || only_moves(node)) && fusion_cut_size(node) >= LEAST_BYTES &&
+             steps_for(node) > 0;
     for (int i = 0; i < node->n_inputs; i++)
-      is_rounded[node->inputs[i]->id] |= is_rounded[n] || node->type == FUSION_NODE_ROUND;
+      is_rounded[node->inputs[i]->id] |= is_rounded[n];
   }
   return may;
 }
@@ -40,19 +59,19 @@ typedef struct {
 } Narrowing;
 
 static double spare_of(const Narrowing *narrowing, const FusionNode *node) {
-  return narrowing->is_filtered[node->id] ? narrowing->spare : 0;
+  return narrowing->is_filtered[node->id] && !only_moves(node) ? narrowing->spare : 0;
 }
 
 static double narrowing_error(const FusionNode *node, int channel, const void *data) {
   const Narrowing *narrowing = data;
-  return narrowing->is_cut[node->id] && narrowing->may_be_narrow[node->id]
+  return narrowing->is_cut[node->id] && narrowing->may_be_narrow[node->id] && !only_moves(node)
              ? (0.5 + spare_of(narrowing, node)) / steps_for(node)
              : 0;
 }
 
 static gboolean is_precise_enough(const FusionGraph *graph, const Narrowing *narrowing) {
   const FusionErrorBudget budget = {narrowing_error, narrowing, narrowing->allowance,
-                                    narrowing->allowance / 255, .rounds_exact_values = TRUE};
+                                    narrowing->allowance / 255};
   return fusion_graph_keeps_budget(graph, &budget);
 }
 

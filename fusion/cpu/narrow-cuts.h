@@ -10,8 +10,8 @@ typedef struct {
   float spare; /* the steps that a reader may be off by, beyond the rounding */
 } StoredCut;
 
-/* By node id: whether a cut there is large enough to gain, has the bounds for it, and leads to no
- * ROUND node. The caller frees the list. */
+/* By node id: whether a cut there is large enough to gain, has the bounds for it, and changes no
+ * rounding that an output shows. The caller frees the list. */
 gboolean *cuts_that_may_be_narrow(const FusionGraph *graph);
 /* Narrows those that may be, unless that takes an output near its bounds. `stored` is by node id.
  */

@@ -107,7 +107,7 @@ static double price_fetch(const FusionNode *node, const StoredCut *cut) {
 static double price_vertical(const RowNode *self, Footprint *asked, double n) {
   const Average axis = average_axis(&self->resample.cascade, FALSE);
   const double rows = asked->runs * asked->rows;
-  if (axis.taps > self->usage.rows)
+  if (axis.taps > self->usage.rows && !self->resample.n_ahead)
     *asked = (Footprint){.runs = rows, .columns = asked->columns, .rows = axis.taps};
   else
     spread_rows(asked, axis.scale, axis.taps, axis.samples);
@@ -284,7 +284,9 @@ double price_cut(const FusionNode *node, const StoredCut *cut) {
 CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gboolean loads) {
   const Average x = average_axis(cascade, TRUE), y = average_axis(cascade, FALSE);
   const double columns = fmin(x.scale, x.samples / cascade_outputs(cascade, TRUE));
-  const double rows = y.taps > MAX_KEPT_TAPS && !loads ? y.taps : fmin(y.scale, y.taps);
+  const gboolean repeats_rows =
+      !loads && y.taps > MAX_KEPT_TAPS && !resample_sums_ahead((Reach){y.scale, (int)y.taps});
+  const double rows = repeats_rows ? y.taps : fmin(y.scale, y.taps);
   const double across = price_across(kernels, x.scale, x.taps), down = COPY + TAP * y.taps;
   double each = across + columns * (loads ? price_load(kernels, y.taps) + SOURCE * rows : down);
   if (cascade_goes_across_first(cascade))

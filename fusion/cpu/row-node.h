@@ -45,6 +45,7 @@ static inline void row_use_own_room(Row *row, int channels) {
 }
 
 typedef struct RowNode RowNode;
+typedef struct PartialRow PartialRow;
 typedef struct WeightCache WeightCache;
 typedef struct WarpLocator WarpLocator;
 typedef struct WarpRoom WarpRoom;
@@ -113,6 +114,8 @@ struct RowNode {
       gboolean is_second; /* of two halves */
       int next_row;       /* after those that were last filled */
       int from;           /* the input's slot */
+      int n_ahead;        /* later rows that are summed beside the one that is filled */
+      PartialRow *partials;
       /* Of a coverage. */
       float colors[FUSION_MAX_CHANNELS];
       float *covered;
@@ -242,7 +245,7 @@ extern const RowNodeClass gather_row_class;
 /* Adds `colors` as far as the weights of a cascade that ends in a border fall short of 1. */
 extern const RowNodeClass coverage_row_class;
 
-/* A vertical filter wider than this computes its rows twice rather than keep them. */
+/* A wider vertical filter that cannot sum ahead computes its rows again rather than keep them. */
 #define MAX_KEPT_TAPS 64
 /* The rows that a vertical row node holds at once. */
 #define VERTICAL_BATCH 16

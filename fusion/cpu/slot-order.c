@@ -1,5 +1,7 @@
 #include "fusion/cpu/slot-order.h"
 
+#include "fusion/weights.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -22,15 +24,6 @@ static const FusionNode *find_fan(const FusionNode *node, const gboolean *is_cut
   return NULL;
 }
 
-static double samples_of_windows(const FusionNode *fan) {
-  double samples = 0;
-  for (int slot = 0; slot < fan->slots; slot++) {
-    const FusionSampling *window = &fan->resample.samplings[slot];
-    samples += (window->x.last - window->x.first + 1.0) * (window->y.last - window->y.first + 1);
-  }
-  return samples;
-}
-
 /* Strips of the picture from the top down, to the right and to the left in turns. */
 static gint64 key_of(const FusionNode *fan, int slot, int strips) {
   const FusionNode *input = fan->inputs[0];
@@ -49,7 +42,7 @@ static int compare(const void *first, const void *second) {
 void slot_order_append(GArray *order, const FusionPass *pass, const gboolean *is_cut) {
   const FusionNode *fan = find_fan(pass->outputs[0]->node, is_cut);
   const gboolean sorts =
-      fan && fan->slots == pass->slots && samples_of_windows(fan) > LEAST_SAMPLES;
+      fan && fan->slots == pass->slots && fusion_resample_window_samples(fan) > LEAST_SAMPLES;
   const int strips = sorts ? (int)ceil(sqrt((double)fan->slots / fan->inputs[0]->slots)) : 0;
   g_autofree Entry *entries = sorts ? g_new(Entry, pass->slots) : NULL;
   for (int slot = 0; sorts && slot < pass->slots; slot++)

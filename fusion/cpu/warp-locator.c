@@ -44,6 +44,16 @@ static const CpuCurves *curves_at(WarpLocator *locator, int x, int y) {
   return &fitted->curves;
 }
 
+static gboolean lie_inside(const WarpLocator *locator, const CpuPoints *points, int n) {
+  for (int axis = 0; axis < 2; axis++) {
+    int32_t bounds[2] = {G_MAXINT32, G_MININT32};
+    locator->owner->context->kernels->bound(bounds, points->whole[axis], n);
+    if (bounds[0] < CPU_WARP_MARGIN || bounds[1] >= locator->line.size[axis] - CPU_WARP_MARGIN - 1)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean warp_locate_line(WarpLocator *locator, const CpuPoints *points, int x, int y, int n) {
   const CpuKernels *kernels = locator->owner->context->kernels;
   const int which = y % CPU_CURVES;
@@ -54,11 +64,13 @@ gboolean warp_locate_line(WarpLocator *locator, const CpuPoints *points, int x, 
     count = curves ? MIN(n - i, CPU_CURVE_POINTS - (x + i) % CPU_CURVE_POINTS) : n;
     locator->line.x = x + i;
     locator->line.y = y;
-    if (curves && curves->fits[which])
+    if (curves && curves->fits[which]) {
       kernels->trace_curve(&rest, curves, &locator->line, count);
-    else
+      is_inside = is_inside && curves->is_inside[which];
+    } else {
       kernels->locate(&rest, &locator->line, count);
-    is_inside = is_inside && curves && curves->is_inside[which];
+      is_inside = is_inside && lie_inside(locator, &rest, count);
+    }
   }
   return is_inside;
 }

@@ -57,9 +57,8 @@ static CpuWarpSource describe_read(const FusionNode *read, const FusionImage *im
 static CpuWarpSource describe_cut(const StoredCut *cut, int channels, int slot) {
   CpuWarpSource source = {.pixel_bytes = 2, .mask = G_MAXUINT16, .steps = cut->steps};
   for (int c = 0; c < channels; c++)
-    source.channel[c] =
-        (CpuWarpChannel){.pixels = cut->image.data[c] + slot * cut->image.slot_stride[c],
-                         .stride = (ptrdiff_t)cut->image.stride[c]};
+    source.channel[c] = (CpuWarpChannel){.pixels = cut_address(cut, c, slot, 0, 0),
+                                         .stride = (ptrdiff_t)cut->image.stride[c]};
   return source;
 }
 

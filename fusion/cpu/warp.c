@@ -30,8 +30,8 @@ static void warp_bind(RowNode *self) {
 }
 
 static CpuPoints points_from(WarpRoom *room, int first) {
-  return (CpuPoints){{room->whole[X] + first, room->whole[Y] + first},
-                     {room->fraction[X] + first, room->fraction[Y] + first}};
+  const CpuPoints all = {{room->whole[X], room->whole[Y]}, {room->fraction[X], room->fraction[Y]}};
+  return cpu_points_from(&all, first);
 }
 
 /* The samples that hold all taps of points within `bounds`, on a grid of `shift`. */

@@ -43,6 +43,16 @@ gboolean resample_can_gather(const FusionNode *node);
 /* Whether a vertical half, of this reach and on computed rows, should make two rows at once. */
 gboolean resample_gains_by_pairs(const Cascade *cascade, Reach down);
 
+/* How many later rows the same should add each input row to, in place of keeping that row. */
+int resample_sums_ahead(Reach down);
+
+/* Only the half that comes first changes the slot. */
+static inline void resample_find_input_slot(RowNode *self) {
+  self->resample.from = self->resample.is_second
+                            ? self->slot
+                            : cascade_input_slot(&self->resample.cascade, self->slot);
+}
+
 /* NULL if the arena only counts. `cascade` must outlive it. */
 WeightCache *weight_cache_new(const Cascade *cascade, WeightUse use, Arena *arena);
 /* Valid until the next call. */

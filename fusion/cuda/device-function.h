@@ -58,7 +58,7 @@ struct CudaDeviceFunction {
   int edge;              /* a FusionEdge, or -1 */
   FusionPacking packing; /* of a read */
   int fraction;          /* of narrow codes, in bits */
-  gboolean from_cut;     /* it reads what an earlier launch stored */
+  const FusionNode *cut; /* that it reads in place of the source, or NULL */
 
   /* With a buffer. */
   int buffer;

@@ -10,18 +10,17 @@ void fusion_emit_packing(FusionLaunch *launch, const FusionPacking *packing, int
 
 static void emit_read(FusionLaunch *launch, const CudaDeviceFunction *fn) {
   const FusionNode *node = fn->node;
-  FusionReadNode read = fn->from_cut ? (FusionReadNode){fn->packing} : node->read;
+  FusionReadNode read = fn->cut ? (FusionReadNode){fn->packing} : node->read;
   ImageParams image = {.left = read.left, .width = node->width, .height = node->height};
   int offset = fusion_launch_add(launch, &image, sizeof image);
-  fusion_launch_bind(launch,
-                     (FusionBinding){.kind = fn->from_cut ? FUSION_BIND_CUT : FUSION_BIND_SOURCE,
-                                     .offset = offset,
-                                     .top = read.top,
-                                     .subject = node});
+  fusion_launch_bind(launch, (FusionBinding){.kind = fn->cut ? FUSION_BIND_CUT : FUSION_BIND_SOURCE,
+                                             .offset = offset,
+                                             .top = read.top,
+                                             .subject = fn->cut});
   fusion_text_add(&launch->glue, "Read<$, ", offset);
   fusion_emit_packing(launch, &read.packing, node->channels);
   int left = read.left | 16;
-  fusion_text_add(&launch->glue, ", $, $>", fn->from_cut || launch->source_aligned, left & -left);
+  fusion_text_add(&launch->glue, ", $, $>", fn->cut || launch->source_aligned, left & -left);
 }
 
 const CudaDeviceFunctionClass cuda_read_class = {.emit = emit_read};

@@ -151,7 +151,7 @@ static CudaDeviceFunction *resample_of(CudaLowering *lowering, const FusionNode 
 /* The codes of a narrow cut are resampled as they are. */
 CudaDeviceFunction *cuda_lower_resample(CudaLowering *lowering, const FusionNode *node,
                                         CudaDeviceFunction *input) {
-  if (input->class == &cuda_widened_class && input->inputs[0]->from_cut)
+  if (input->class == &cuda_widened_class && input->inputs[0]->cut)
     return cuda_widened(lowering, resample_of(lowering, node, input->inputs[0]), input->fraction);
   return resample_of(lowering, node, input);
 }

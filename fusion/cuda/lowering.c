@@ -68,12 +68,27 @@ static CudaDeviceFunction *lower_read(CudaLowering *lowering, const FusionNode *
   return fn;
 }
 
-static CudaDeviceFunction *lower_cut(CudaLowering *lowering, const FusionNode *node) {
-  const gboolean is_narrow = cuda_narrows_cut(lowering->plan->shortcuts, node);
-  CudaDeviceFunction *fn =
-      lower_read(lowering, node, is_narrow ? CUDA_NARROW_PACKING : FUSION_CUT_PACKING);
-  fn->from_cut = TRUE;
-  return is_narrow ? cuda_widened(lowering, fn, cuda_narrow_fraction(node)) : fn;
+static gboolean reads_cut(const CudaLowering *lowering, const FusionNode *node) {
+  return lowering->choices->is_cut[node->id] && node != lowering->plan->stores_cut;
+}
+
+/* `node` is the cut, or picks channels of it. */
+static CudaDeviceFunction *lower_cut(CudaLowering *lowering, const FusionNode *node,
+                                     const FusionNode *cut) {
+  const gboolean is_narrow = cuda_narrows_cut(lowering->plan->shortcuts, cut);
+  FusionPacking packing = is_narrow ? CUDA_NARROW_PACKING : FUSION_CUT_PACKING;
+  for (int c = 0; node != cut && c < node->channels; c++)
+    packing.components[c].plane = fusion_affine_pick(node, c);
+  CudaDeviceFunction *fn = lower_read(lowering, node, packing);
+  fn->cut = cut;
+  return is_narrow ? cuda_widened(lowering, fn, cuda_narrow_fraction(cut)) : fn;
+}
+
+static gboolean picks_from_cut(const CudaLowering *lowering, const FusionNode *node) {
+  gboolean picks = node->n_inputs == 1 && reads_cut(lowering, node->inputs[0]);
+  for (int c = 0; picks && c < node->channels; c++)
+    picks = fusion_affine_pick(node, c) >= 0;
+  return picks;
 }
 
 static CudaDeviceFunction *lower_pointwise(CudaLowering *lowering,
@@ -252,7 +267,9 @@ static CudaDeviceFunction *lower_node(CudaLowering *lowering, const FusionNode *
   case FUSION_NODE_READ:
     return lower_read(lowering, node, node->read.packing);
   case FUSION_NODE_AFFINE:
-    return lower_pointwise(lowering, &cuda_affine_class, node, use);
+    return picks_from_cut(lowering, node)
+               ? lower_cut(lowering, node, node->inputs[0])
+               : lower_pointwise(lowering, &cuda_affine_class, node, use);
   case FUSION_NODE_ROUND:
     return lower_pointwise(lowering, &cuda_round_class, node, use);
   case FUSION_NODE_MOVE:
@@ -284,8 +301,8 @@ CudaDeviceFunction *cuda_function_for(CudaLowering *lowering, const FusionNode *
     if (known->node == node && known->use.space == use.space &&
         known->use.for_stencil == use.for_stencil)
       return known->fn;
-  gboolean from_cut = lowering->choices->is_cut[node->id] && node != lowering->plan->stores_cut;
-  CudaDeviceFunction *fn = from_cut ? lower_cut(lowering, node) : lower_node(lowering, node, use);
+  CudaDeviceFunction *fn =
+      reads_cut(lowering, node) ? lower_cut(lowering, node, node) : lower_node(lowering, node, use);
   CudaKnown *known = fusion_arena_new(lowering->arena, CudaKnown, 1);
   *known = (CudaKnown){node, use, fn, lowering->known};
   lowering->known = known;

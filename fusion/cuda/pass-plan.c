@@ -22,7 +22,7 @@ static FusionShape plain_patch(const FusionOutput *output, const CudaDeviceFunct
   const FusionReductions sums =
       FUSION_REDUCE_MIN | FUSION_REDUCE_MAX | FUSION_REDUCE_SUM | FUSION_REDUCE_SQUARES;
   gboolean only_sums = !output->write && root->class == &cuda_read_class &&
-                       output->packing.bits == 8 && bytes <= 2 && !root->from_cut &&
+                       output->packing.bits == 8 && bytes <= 2 && !root->cut &&
                        root->node->read.left % 4 == 0 && !(output->reducer.reductions & ~sums);
   return (FusionShape){width, (only_sums ? 8 : 2) >> output->shift_y};
 }

@@ -23,7 +23,7 @@ static void add_input(FusionNode *draft, FusionPlannedOp *from, FusionChannels c
   draft->inputs[draft->n_inputs++] = fusion_planned_on_grid(from, channels, grid);
 }
 
-static FusionNode *lower_warp(FusionPlannedOp *planned, const FusionDemand *demand) {
+static FusionNode *build_warp(FusionPlannedOp *planned, FusionChannels channels) {
   const WarpOp *warp = (const WarpOp *)planned->op;
   const FusionPicture *input = &warp->op.input, *output = &warp->op.output;
   FusionPlannedOp *from = planned->previous;
@@ -43,19 +43,28 @@ static FusionNode *lower_warp(FusionPlannedOp *planned, const FusionDemand *dema
                .shift = {grid.x.shift, grid.y.shift},
                .site = {(float)fusion_grid_site(&grid.x), (float)fusion_grid_site(&grid.y)}}};
   for (int c = 0; c < FUSION_MAX_CHANNELS; c++)
-    if (demand->channels >> c & 1)
+    if (channels >> c & 1)
       draft.warp.color[draft.channels++] = warp->border_color[c];
   if (from->split_chroma && !from->has_fields) {
-    add_input(&draft, from, demand->channels & FUSION_LUMA, full);
-    add_input(&draft, from, demand->channels & FUSION_CHROMA, grid);
-    add_input(&draft, from, demand->channels & FUSION_ALPHA, full);
+    add_input(&draft, from, channels & FUSION_LUMA, full);
+    add_input(&draft, from, channels & FUSION_CHROMA, grid);
+    add_input(&draft, from, channels & FUSION_ALPHA, full);
   } else {
-    add_input(&draft, from, demand->channels, full);
+    add_input(&draft, from, channels, full);
   }
   FusionNode *node = fusion_build(builder, &draft);
-  if (output->format->bits)
-    node = fusion_build_clamp(builder, node, fusion_color_full_scale(output->format));
-  return fusion_demand_meet(planned, demand, node, full);
+  return output->format->bits
+             ? fusion_build_clamp(builder, node, fusion_color_full_scale(output->format))
+             : node;
+}
+
+static FusionNode *lower_warp(FusionPlannedOp *planned, const FusionDemand *demand) {
+  const FusionGrid full = {0};
+  const FusionView whole =
+      fusion_view_whole(&planned->planner->builder, &planned->op->output, full);
+  if (!demand->pending && fusion_views_equal(&demand->view, &whole))
+    return build_warp(planned, demand->channels);
+  return fusion_demand_meet(planned, demand, fusion_planned_whole(planned, demand->channels), full);
 }
 
 static int input_slot(const FusionOp *op, int slot) {

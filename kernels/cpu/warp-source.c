@@ -10,16 +10,13 @@ typedef struct {
 } __attribute__((aligned(CPU_CACHE_LINE))) Placed;
 
 CPU_INLINE void place_as(Placed *restrict placed, const CpuWarpSource *source,
-                         const CpuPoints *points, int n, int axis, bool is_full, bool clamps,
-                         bool is_nearest) {
+                         const CpuPoints *points, int n, int axis, bool clamps, bool is_nearest) {
   const int32_t *whole = points->whole[axis];
   const float *fraction = points->fraction[axis], site = source->site[axis];
   const int shift = source->shift[axis], last = source->size[axis] - 2;
   for (int i = 0; i < n; i++) {
-    WarpPosition at = {whole[i], fraction[i]};
+    WarpPosition at = warp_on_grid((WarpPosition){whole[i], fraction[i]}, shift, site);
     float weight;
-    if (!is_full)
-      at = warp_on_grid(at, shift, site);
     if (is_nearest)
       at = (WarpPosition){warp_taps(at, 1, &weight), 0};
     if (clamps)
@@ -35,11 +32,11 @@ CPU_INLINE void place(CpuPoints *at, Placed *placed, const CpuWarpSource *source
                       int n, int axis) {
   const bool is_full = source->shift[axis] == 0 && source->site[axis] == 0;
   if (source->taps == 1)
-    place_as(placed, source, at, n, axis, false, true, true);
+    place_as(placed, source, at, n, axis, true, true);
   else if (!is_inside)
-    place_as(placed, source, at, n, axis, false, true, false);
+    place_as(placed, source, at, n, axis, true, false);
   else if (!is_full)
-    place_as(placed, source, at, n, axis, false, false, false);
+    place_as(placed, source, at, n, axis, false, false);
   else
     return;
   at->whole[axis] = placed->whole[axis];

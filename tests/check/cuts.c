@@ -83,8 +83,38 @@ BACKEND_LOOP_TEST(a_warp_reads_a_large_cut_up_to_its_edges, 3) {
   expect_split(rig, "GST_FUSED_CUTS");
 }
 
-/* On the CPU the first cut stays in floats for the measure, and the one after it need not. */
-CPU_TEST(a_measure_of_luma_is_exact_beside_a_narrow_cut) {
+/* Luma and chroma are planes of the cut that the output is made from. */
+BACKEND_LOOP_TEST(a_measure_reads_its_channels_of_a_cut, 2) {
+  static const char *const steps[] = {
+      "fusedcropresize video-direction=horiz ! fusedwarp angle=20",
+      "fusedfilter filter=unsharp ! fusedcropresize width=300 height=210 method=bicubic",
+  };
+  g_setenv("GST_FUSED_CUTS", "all", TRUE);
+  g_autoptr(Rig) rig = rig_new(VIDEO(NV12, 480, 290),
+                               "%s ! fusedreduce measures=mean+stddev+brightness+sharpness ! "
+                               "fusedconvert ! other/tensors,types=float32",
+                               steps[part]);
+  verify_noise(rig, NULL, (Expected){0});
+  g_unsetenv("GST_FUSED_CUTS");
+  expect_split(rig, "GST_FUSED_CUTS");
+}
+
+/* The CPU adds each row to all the sums that it belongs to, whichever way the rows are taken. */
+CPU_TEST(a_computed_picture_is_reduced_by_many_taps) {
+  static const char *const methods[] = {"bilinear", "bicubic", "lanczos", "area"};
+  static const char *const ways[] = {"", "video-direction=vert", "video-direction=90r",
+                                     "fit=contain ! fusedfilter border=reflect"};
+  for (guint m = 0; m < G_N_ELEMENTS(methods); m++)
+    for (guint w = 0; w < G_N_ELEMENTS(ways); w++) {
+      g_autoptr(Rig) rig = rig_new(VIDEO(I420, 90, 900),
+                                   "fusedconvert ! video/x-raw,format=RGB ! fusedcropresize "
+                                   "width=19 height=21 method=%s %s",
+                                   methods[m], ways[w]);
+      verify_noise(rig, NULL, (Expected){0});
+    }
+}
+
+CPU_TEST(a_measure_of_luma_is_right_beside_a_narrow_cut) {
   g_autofree char *last = boxes(48);
   g_setenv("GST_FUSED_CUTS", "all", TRUE);
   g_autoptr(Rig) rig = rig_new(VIDEO(I420, 320, 180),

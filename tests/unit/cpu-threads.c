@@ -120,6 +120,17 @@ static void test_thread_counts(void) {
       resize(measure(read_video("RGB", 333, 222), ALL_MEASURES), 150, 301, FUSION_TURN_LEFT), 5);
 }
 
+/* A thread that starts within the picture has no sums from earlier rows to go on with. */
+static void test_sums_ahead_do_not_depend_on_the_first_row(void) {
+  const FusionPicture floats = {fusion_format_tensor(FUSION_F32, FUSION_NCHW, "rgb"), 30, 100, 1};
+  for (int flips = 0; flips < 2; flips++) {
+    FusionOp *chain = convert(read_video("NV12", 400, 2900), "RGB");
+    chain = resize(chain, 30, 100, flips ? FUSION_MIRROR_Y : FUSION_UPRIGHT);
+    check_pipelines(
+        then(chain, fusion_op_new_convert(fusion_op_output(chain), &floats, NULL, NULL)), 5);
+  }
+}
+
 static void test_many_pipelines(void) {
   FusionOp *chain = resize(read_video("NV12", 320, 240), 200, 160, FUSION_UPRIGHT);
   check_pipelines(measure(convert(chain, "RGBA"), ALL_MEASURES), 32);
@@ -213,5 +224,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/grey-stays-grey", test_grey_stays_grey);
   g_test_add_func("/nan-spreads-no-further", test_nan_spreads_no_further);
   g_test_add_func("/unknown-level", test_unknown_level);
+  g_test_add_func("/sums-ahead-do-not-depend-on-the-first-row",
+                  test_sums_ahead_do_not_depend_on_the_first_row);
   return g_test_run();
 }

@@ -191,6 +191,14 @@ static void test_bands_keep_to_the_bounds(void) {
   g_unsetenv("GST_FUSED_BANDS");
 }
 
+/* Fine bands fit the bounds only if a blend's inputs and a filter's lobes count as they are. */
+static void test_a_wide_unsharp_before_a_resize_is_banded(void) {
+  g_autoptr(GPtrArray) glue = generate(
+      "NV12 w=1920 h=1080 ! filter unsharp sigma=4 ! resize w=952 h=714 method=2 ! convert RGBA",
+      &h100, TRUE, FALSE);
+  g_assert_nonnull(strstr(glue->pdata[0], "BandedStencil<"));
+}
+
 /* Cutting chroma alone is nearly as good, and no single change of cuts leads on from there. */
 static void test_luma_and_chroma_share_a_blur(void) {
   g_autoptr(GPtrArray) glue =
@@ -233,5 +241,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/shape/floats-meet-no-idle-taps", test_floats_meet_no_idle_taps);
   g_test_add_func("/shape/bands-keep-to-the-bounds", test_bands_keep_to_the_bounds);
   g_test_add_func("/shape/luma-and-chroma-share-a-blur", test_luma_and_chroma_share_a_blur);
+  g_test_add_func("/shape/a-wide-unsharp-before-a-resize-is-banded",
+                  test_a_wide_unsharp_before_a_resize_is_banded);
   return g_test_run();
 }

@@ -29,6 +29,12 @@ static const Plan plans[] = {
    "#0 = read GRAY8 Y; #1 = affine of #0; #2 = resample bilinear 4x4 of #1; #3 = affine of #2; write #3 as GRAY8 4x4"},
   {"a-last-measure-shares-the-write", "GRAY8 w=8 h=8 ! resize w=4 h=4 method=0 ! measure",
    "#0 = read GRAY8 Y; #1 = resample nearest-neighbour 4x4 of #0; measure and write #1 as GRAY8 4x4"},
+  {"a-measure-of-luma-picks-from-the-warp", "NV12 w=8 h=8 ! warp w=4 h=4 ! measure which=512 ! convert RGB",
+   "#0 = read NV12 Y; #1 = read NV12 UV; #2 = warp bilinear 4x4 of #0, #1; #3 = affine+clamp of #2; #4 = affine of #2; "
+   "#5 = round of #4; #6 = affine+clamp of #5; write #3 as RGB 4x4; measure #6 4x4"},
+  {"a-measure-of-luma-picks-from-the-resize", "Y444 w=8 h=8 ! resize w=4 h=4 ! measure which=512 ! convert RGB",
+   "#0 = read Y444 YUV; #1 = resample bilinear antialiased 4x4 of #0; #2 = affine+clamp of #1; #3 = affine of #1; "
+   "#4 = round of #3; #5 = affine+clamp of #4; write #2 as RGB 4x4; measure #5 4x4"},
 };
 /* clang-format on */
 

@@ -1,4 +1,4 @@
-/* FusedConvert of fusedconvert that can hardly be meant. */
+/* Settings of fusedconvert that can hardly be meant. */
 #include "base/slips.h"
 #include "convert.h"
 
