@@ -120,6 +120,7 @@ typedef struct {
   /* Turns finite bounds of its one input into its own, which may spare a clamp. May be NULL. */
   void (*bound)(const FusionStencilNode *node, double *low, double *high);
   gboolean is_linear; /* a sum of samples times the constants, which go input by input */
+  double gain;        /* else, the most that it enlarges an error by; 0 if there is no telling */
 } FusionStencil;
 
 /* The window of output (x, y) has its top left at the inputs' (x, y), so the node is smaller than

@@ -266,8 +266,10 @@ static void describe_stencil(FusionText *text, const FusionGraph *graph, const F
 static double error_stencil(const FusionNode *node, int channel, const FusionErrors *errors) {
   const FusionStencilNode *stencil = &node->stencil;
   const double error = error_as_inputs(node, channel, errors);
-  if (error == 0 || isinf(error) || !stencil->function->is_linear)
-    return error == 0 ? 0 : INFINITY;
+  if (error == 0 || isinf(error))
+    return error;
+  if (!stencil->function->is_linear)
+    return stencil->function->gain > 0 ? error * stencil->function->gain : INFINITY;
   const int per_input = stencil->n_constants / node->n_inputs;
   const float *constant = stencil->constants;
   double most = 0;

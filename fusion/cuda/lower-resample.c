@@ -42,6 +42,10 @@ gboolean cuda_bands_stage(const CudaLowering *lowering, const FusionNode *node) 
          !lowering->choices->is_cut[input->id] && best_class(lowering, node) == &cuda_banded_class;
 }
 
+gboolean cuda_resample_reads_rows(const CudaLowering *lowering, const FusionNode *node) {
+  return best_class(lowering, node)->has_buffer && !cuda_is_unbuffered(lowering, node->inputs[0]);
+}
+
 static const CudaDeviceFunctionClass *resample_class(const CudaLowering *lowering,
                                                      const FusionNode *node,
                                                      const CudaDeviceFunction *input) {
@@ -83,7 +87,8 @@ static void plan_banded(const CudaLowering *lowering, CudaDeviceFunction *fn) {
     *run = band_run(blocks[0], CUDA_LONGEST_BAND_RUN);
   fn->runs[0] = *run;
   const double rounds = ceil(blocks[0] / *run) * ceil(blocks[1]);
-  const double loading = 6 + *run * 2 * bytes * ceil(channels / 2.0);
+  const int unweaving = size == 1 && bytes > 2 ? channels : 0; /* of packed pixels' bytes */
+  const double loading = 6 + *run * (2 * bytes * ceil(channels / 2.0) + unweaving);
   const double filtering = channels * (*run * 4 * size + 18 + 10 * size);
   fn->cost = (rounds * (loading + filtering) + 30) / 4 + 4 * channels;
   fn->is_warp_wide = TRUE;

@@ -76,9 +76,10 @@ static gboolean reads_cut(const CudaLowering *lowering, const FusionNode *node) 
 static CudaDeviceFunction *lower_cut(CudaLowering *lowering, const FusionNode *node,
                                      const FusionNode *cut) {
   const gboolean is_narrow = cuda_narrows_cut(lowering->plan->shortcuts, cut);
-  FusionPacking packing = is_narrow ? CUDA_NARROW_PACKING : FUSION_CUT_PACKING;
+  const FusionPacking stored = cuda_cut_packing(lowering->plan->shortcuts, cut);
+  FusionPacking packing = stored;
   for (int c = 0; node != cut && c < node->channels; c++)
-    packing.components[c].plane = fusion_affine_pick(node, c);
+    packing.components[c] = stored.components[fusion_affine_pick(node, c)];
   CudaDeviceFunction *fn = lower_read(lowering, node, packing);
   fn->cut = cut;
   return is_narrow ? cuda_widened(lowering, fn, cuda_narrow_fraction(cut)) : fn;
@@ -194,8 +195,13 @@ static CudaDeviceFunction *lower_stencil(CudaLowering *lowering, const FusionNod
 }
 
 static CudaDeviceFunction *lower_resample(CudaLowering *lowering, const FusionNode *node) {
-  if (!cuda_bands_stage(lowering, node))
-    return cuda_lower_resample(lowering, node, input_for_taps(lowering, node));
+  if (!cuda_bands_stage(lowering, node)) {
+    CudaDeviceFunction *input = input_for_taps(lowering, node);
+    /* A filter reads a row at a time, which after a quarter turn is a load for every sample. */
+    if (input->is_turned && cuda_resample_reads_rows(lowering, node))
+      input = cuda_staged(lowering, input, -1);
+    return cuda_lower_resample(lowering, node, input);
+  }
   CudaDeviceFunction *input = cuda_staged(lowering, input_as_it_is(lowering, node), -1);
   input->holds = CUDA_CODE_CELLS;
   input->load_width = 32;

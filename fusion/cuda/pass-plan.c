@@ -73,7 +73,7 @@ void cuda_pass_plan_build(CudaPassPlan *plan, FusionArena *arena, const FusionCh
   const gboolean narrows = plan->stores_cut && cuda_narrows_cut(plan->shortcuts, plan->stores_cut);
   if (narrows) {
     plan->pass = fusion_cut_pass(arena, plan->pass->outputs[0]->node).pass;
-    plan->pass->outputs[0]->packing = CUDA_NARROW_PACKING;
+    plan->pass->outputs[0]->packing = cuda_cut_packing(plan->shortcuts, plan->stores_cut);
   }
   /* The first coordinate spaces are those of the outputs, one for each subsampling. */
   CudaLowering lowering = {.plan = plan, .arena = arena, .choices = choices, .n_spaces = 4};

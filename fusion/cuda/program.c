@@ -143,6 +143,12 @@ static void bind(const CudaProgram *program, void *params, const FusionBinding *
   case FUSION_BIND_CUT:
     cut = fusion_cut_image(&program->schedule.cuts, binding->subject, FUSION_DEVICE,
                            fusion_device_pointer(program->stored.device));
+    /* Pixels of 8 bytes lie in the room of the first two planes. */
+    if (fusion_schedule_cut_pixel_bytes(&program->schedule, binding->subject) >
+        (int)sizeof(float)) {
+      cut.stride[0] *= 2;
+      cut.slot_stride[0] *= 2;
+    }
     bind_image(params, &cut, 0);
     break;
   case FUSION_BIND_SAVED:

@@ -221,6 +221,11 @@ gboolean fusion_schedule_make(FusionSchedule *schedule, const FusionGraph *graph
   return FALSE;
 }
 
+int fusion_schedule_cut_pixel_bytes(const FusionSchedule *schedule, const FusionNode *node) {
+  const FusionPacking packing = cuda_cut_packing(schedule->plans[0].shortcuts, node);
+  return packing.components[0].pixel_stride * fusion_sample_size(packing.sample);
+}
+
 void fusion_schedule_copy_choices(FusionSchedule *schedule, const FusionSchedule *model,
                                   const FusionGraph *graph) {
   fusion_cuts_copy(&schedule->cuts, &model->cuts, graph);

@@ -31,4 +31,6 @@ gboolean fusion_schedule_make(FusionSchedule *schedule, const FusionGraph *graph
 /* Makes `schedule` follow the choices that `model` has made for a graph of the shape of `graph`. */
 void fusion_schedule_copy_choices(FusionSchedule *schedule, const FusionSchedule *model,
                                   const FusionGraph *graph);
+/* Of one plane of a cut. */
+int fusion_schedule_cut_pixel_bytes(const FusionSchedule *schedule, const FusionNode *node);
 void fusion_schedule_clear(FusionSchedule *schedule);

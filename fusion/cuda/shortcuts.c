@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "fusion/cut-pass.h"
 #include "fusion/node.h"
 #include "fusion/precision.h"
 
@@ -113,22 +114,37 @@ static gboolean leads_to_bands(CudaShortcuts shortcuts, const FusionNode *node) 
   return node->type == FUSION_NODE_PAD && is_near_bands(shortcuts, node, node, 3);
 }
 
-static gboolean is_resampled(const FusionNode *node) {
+static gboolean has_user(const FusionNode *node, FusionNodeType type) {
   for (const FusionNode *user = node->first_user; user; user = user->next_user)
-    if (user->type == FUSION_NODE_RESAMPLE)
+    if (user->type == type)
       return TRUE;
   return FALSE;
 }
 
-/* Narrow cuts are for the pictures that a resample or a wide filter reads many times over. */
+/* Narrow cuts are for the pictures that a resample, a warp or a wide filter reads many times over.
+ */
 gboolean cuda_narrows_cut(CudaShortcuts shortcuts, const FusionNode *node) {
   if (!(shortcuts & CUDA_NARROW_CUTS) || node->n_inputs == 0 || !fits_narrow_codes(node))
     return FALSE;
   for (const FusionNode *user = node->first_user; user; user = user->next_user)
-    if (user->type == FUSION_NODE_AFFINE ? is_resampled(user)
+    if (user->type == FUSION_NODE_AFFINE ? has_user(user, FUSION_NODE_RESAMPLE)
                                          : leads_to_bands(CUDA_FINE_STENCILS, user))
       return TRUE;
-  return is_resampled(node);
+  return has_user(node, FUSION_NODE_RESAMPLE) || has_user(node, FUSION_NODE_WARP);
+}
+
+/* A warp's taps are scattered, so each should be one load. Three channels get a spare fourth. */
+FusionPacking cuda_cut_packing(CudaShortcuts shortcuts, const FusionNode *node) {
+  if (!cuda_narrows_cut(shortcuts, node))
+    return FUSION_CUT_PACKING;
+  FusionPacking packing = CUDA_NARROW_PACKING;
+  if (!has_user(node, FUSION_NODE_WARP))
+    return packing;
+  packing.has_filler = node->channels == 3;
+  const int samples = node->channels + packing.has_filler;
+  for (int c = 0; c < samples; c++)
+    packing.components[c] = (FusionComponent){.offset = c, .pixel_stride = samples};
+  return packing;
 }
 
 gboolean cuda_bands_resample(CudaShortcuts shortcuts, const FusionNode *node) {

@@ -25,6 +25,7 @@ CudaShortcuts cuda_shortcuts_allowed(const FusionGraph *graph, const FusionDevic
 gboolean cuda_narrows_cut(CudaShortcuts shortcuts, const FusionNode *node);
 /* The bits after the point, if it does. */
 int cuda_narrow_fraction(const FusionNode *node);
+FusionPacking cuda_cut_packing(CudaShortcuts shortcuts, const FusionNode *node);
 /* Unless its input is the source, that must be cut or staged in narrow codes. */
 gboolean cuda_bands_resample(CudaShortcuts shortcuts, const FusionNode *node);
 /* `node` is the half along the rows, whose input is the half down the columns. */

@@ -214,7 +214,8 @@ static gboolean prepare_sobel(const FusionFilter *settings, double full_scale,
 
 static FusionNode *build_sobel(FusionBuilder *builder, const FusionFilterPlan *plan,
                                FusionNode *padded) {
-  static const FusionStencil sobel = {.name = "sobel"};
+  /* The longest gradient of samples within 1 of 0 is (8, 4). */
+  static const FusionStencil sobel = {.name = "sobel", .gain = 9};
   FusionStencilNode stencil = {
       .function = &sobel, .window_width = 3, .window_height = 3, .n_sets = 1};
   return fusion_build_stencil(builder, &stencil, padded, NULL);

@@ -1,5 +1,6 @@
 """Whole video frames: a source's own, or copies of arrays."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,10 @@ def native_frame(frame: Any) -> "_native.Frame":  # noqa: ANN401
             capsule = frame.__dlpack__(stream=_device.LEGACY_STREAM)
             return _native.frame_of_cuda_array(capsule, _device.open_gpu(number))
         frame = np.from_dlpack(frame)
+    if isinstance(frame, str | os.PathLike):
+        raise Error("a frame is no path; give the file to a Reader, or open it with Pillow")
+    if (mode := getattr(frame, "mode", "RGB")) != "RGB" and isinstance(mode, str):
+        raise Error(f'the picture is in mode {mode}; give its convert("RGB")')
     array = np.asarray(frame)
     if array.ndim != 3 or array.shape[2] != 3 or array.dtype != np.uint8:
         raise Error(

@@ -8,6 +8,8 @@ Frame = NewType("Frame", object)
 Transform = NewType("Transform", object)
 Pipeline = NewType("Pipeline", object)
 
+GST_VERSION_MINOR: int
+
 class Error(RuntimeError): ...
 
 def start(plugin_path: bytes, /) -> None: ...

@@ -1,5 +1,6 @@
 """What a user may give as a source, and the name that messages use for it."""
 
+import contextlib
 import os
 import re
 import stat
@@ -7,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from ._native import Error
+from ._device import log
+from ._native import GST_VERSION_MINOR, Error
 
 URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 LIVE_SCHEMES = re.compile(r"rtsp.*|rtmp.*|rtp|srt|rist|udp|v4l2")
@@ -17,6 +19,7 @@ SECRET_FIELD = re.compile(
     r"""(?:pass\w*|pwd?|token|secret|key|auth\w*|sig\w*)\s*=\s*("[^"]*"|'[^']*'|[^\s&;]+)""",
     re.IGNORECASE,
 )
+PNG_OF_RGB16 = re.compile(rb"\x89PNG.{8}IHDR.{8}\x10\x02", re.DOTALL)
 HIDDEN = "***"
 # Shorter ones are parts of ordinary words, and are hidden only where they stand as passwords.
 LEAST_SECRET = 4
@@ -61,6 +64,17 @@ class Origin:
         return f"{self.name}: {hide_secrets(reason, self.uri or self.launch or '')}"
 
 
+def _warn_of_pngdec(name: str, path: Path) -> None:
+    """Caps do not tell a picture that pngdec spoils from one with alpha, but its header does."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if PNG_OF_RGB16.match(file.read(26)):
+            log.warning(
+                "%s: the pngdec of GStreamer 1.22 may shift the colours of 16-bit RGB;"
+                " save the picture with alpha or with 8 bits, or use GStreamer 1.24",
+                name,
+            )
+
+
 def _of_path(name: str) -> Origin:
     path = Path(name)
     if not path.exists():
@@ -79,6 +93,8 @@ def _of_path(name: str) -> Origin:
         return Origin(name, uri=f"v4l2://{path.absolute()}", is_live=True)
     if not stat.S_ISREG(mode):
         raise Error(f"{name}: it is no ordinary file; read a pipe by a Launch with fdsrc")
+    if GST_VERSION_MINOR < 24:
+        _warn_of_pngdec(name, path)
     return Origin(name, uri=path.resolve().as_uri())
 
 

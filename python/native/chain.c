@@ -48,10 +48,14 @@ static GstElement *parse_strictly(const char *line, GError **error) {
 static const char *advice_on(const char *text, const GError *error) {
   if (strchr(text, '\'') || strstr(text, "\\\n"))
     return "leave out a shell's quotes and backslashes: ";
-  if (strstr(error->message, " to " OUTPUT))
+  if (strstr(error->message, "can't handle caps other/tensor"))
+    return "a tensor needs a fusedconvert, and types of float32, float16, uint8, uint16 or int8: ";
+  if (strstr(error->message, " to " OUTPUT) && !strstr(error->message, "can't handle caps"))
     return "leave out the sink: ";
   if (strstr(error->message, "property \"mean\"") || strstr(error->message, "property \"std\""))
     return "write a list as <0.5> or <0.4,0.5,0.6>, with no spaces: ";
+  if (strstr(error->message, "property \"measures\"") && strchr(error->message, ','))
+    return "join measures with +: ";
   return "";
 }
 

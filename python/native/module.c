@@ -65,7 +65,8 @@ PyMODINIT_FUNC PyInit__native(void) {
   PyObject *module = PyModule_Create(&definition);
   error_class = PyErr_NewExceptionWithDoc("gstfused.Error", "A source, chain or model is at fault.",
                                           PyExc_RuntimeError, NULL);
-  gboolean is_whole = module && PyModule_AddObjectRef(module, "Error", error_class) == 0;
+  gboolean is_whole = module && PyModule_AddObjectRef(module, "Error", error_class) == 0 &&
+                      PyModule_AddIntMacro(module, GST_VERSION_MINOR) == 0;
   for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
     is_whole = is_whole && PyModule_AddFunctions(module, tables[i]) == 0;
   if (!is_whole)

@@ -83,6 +83,22 @@ BACKEND_LOOP_TEST(a_warp_reads_a_large_cut_up_to_its_edges, 3) {
   expect_split(rig, "GST_FUSED_CUTS");
 }
 
+/* A GPU packs the channels of such a cut, whatever else reads it. */
+BACKEND_TEST(a_cut_before_a_warp_serves_other_readers_too) {
+  static const char *const formats[] = {"GRAY8", "NV12", "RGB", "A420"};
+  g_setenv("GST_FUSED_CUTS", "all", TRUE);
+  for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Rig) rig = rig_new(VIDEO(RGBA, 131, 77),
+                                 "fusedconvert ! video/x-raw,format=%s ! fusedcropresize width=45 "
+                                 "height=38 regions=<<0,0,131,77>,<9,5,60,50>,<70,20,61,57>> ! "
+                                 "fusedreduce ! fusedwarp angle=25",
+                                 formats[i]);
+    verify_noise(rig, NULL, (Expected){0});
+    expect_split(rig, "GST_FUSED_CUTS");
+  }
+  g_unsetenv("GST_FUSED_CUTS");
+}
+
 /* Luma and chroma are planes of the cut that the output is made from. */
 BACKEND_LOOP_TEST(a_measure_reads_its_channels_of_a_cut, 2) {
   static const char *const steps[] = {

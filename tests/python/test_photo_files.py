@@ -48,6 +48,13 @@ def test_a_lossless_photo_is_exact(picture, name):
     assert np.array_equal(batch.numpy()[0], BLOCKS)
 
 
+def test_a_png_of_16_bit_rgb_is_right_or_warned_of(caplog):
+    media.require_element("pngdec")
+    importorskip("cv2").imwrite("a.png", BLOCKS[..., ::-1].astype(np.uint16) * 257)
+    (batch,) = Reader("a.png", CODES, "cpu")
+    assert np.array_equal(batch.numpy()[0], BLOCKS) or "a.png: the pngdec" in caplog.text
+
+
 def test_what_is_appended_to_a_photo_is_no_frame(picture):
     picture.save("a.jpg", quality=100)
     picture.resize((16, 16)).save("preview.jpg")

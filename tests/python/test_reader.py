@@ -305,6 +305,8 @@ def test_a_missing_decoder_is_named():
         ("fusedconvert mean='<0.5>'", "shell's quotes"),
         ("fusedconvert std=<0>", "std holds a 0"),
         ("fusedconvert ! fakesink", "leave out the sink: could not link fakesink"),
+        ("fusedconvert ! other/tensors,types=float64", "types of float32, .*float64"),
+        ("fusedreduce measures=mean,motion ! fusedconvert", r"join measures with \+"),
         ("fusedcropresize width=8 fusedconvert", "lacks a ! after fusedcropresize"),
         ("fusedconvert mean=[0.5,0.5,0.5]", "write a list as <0.5>"),
         ("fusedconvert std=<0.5, 0.5, 0.5>", "no spaces"),

@@ -266,3 +266,11 @@ def test_bad_quads_and_landmarks_are_named():
     ]:
         with refused(reason):
             Transform(f"{chain} ! {CODES}", "cpu")(PICTURE, **arguments)
+
+
+def test_what_only_looks_like_a_frame_is_refused():
+    transform = Transform("fusedconvert", "cpu")
+    with refused("no path; .* Reader"):
+        transform("photo.png")
+    with refused("mode YCbCr"):
+        transform(importorskip("PIL.Image").new("YCbCr", (4, 4)))

@@ -34,6 +34,8 @@ static const KernelKind kernel_kinds[] = {
   {"fine-bands", "NV12 w=640 h=360 ! filter unsharp sigma=4 ! resize w=700 aa=0 ! convert float32_nchw_rgb", "CodeCell<8>", 1},
   {"narrow-cut", "GRAY8 w=1280 h=720 ! resize w=400 h=300 ! resize w=24 h=24 boxes=200", "FixedPoint<", 2},
   {"picked-cut", "NV12 w=1920 h=1080 ! warp w=1900 h=1000 lens=1 ! measure ! convert RGBA", "FixedPoint<", 2},
+  {"turned-rows", "I420 w=320 h=180 ! resize w=180 h=320 turn=1 ! convert RGBA ! resize w=100 h=150", "FOUR_ROWS", 1},
+  {"packed-cut", "NV12 w=330 h=190 ! filter gaussian ! warp w=37 h=41 boxes=7 scale=2 ! convert RGBA", "Packing<1, 16, 0, 4, 20, 36>", 2},
   {"two-resizes", "I420 w=300 h=200 ! resize w=190 h=120 ! convert RGBA ! resize w=70 h=50 method=2 turn=4", "Stage<", 1},
   {"bayer", "grbg w=131 h=67 left=1 top=1 ! convert RGBA", "Demosaic<", 1},
   {"small-bayer", "grbg w=2 h=2 ! convert RGB", "Demosaic<", 1},
