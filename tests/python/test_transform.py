@@ -185,7 +185,7 @@ def test_bad_input_is_named_and_does_no_harm():
     cut = Transform(f"{CUT} left=10 ! {CODES}", "cpu")
     for arguments, reason in [
         ((None, []), "not NoneType"),
-        (("a.png", []), "not str"),
+        (("a.png", []), "no path; .* Reader"),
         ((PICTURE[..., 0], []), r"shape \(60, 80\)"),
         ((PICTURE / 255, []), "float64"),
         ((PICTURE[:0], []), "80x0"),
@@ -268,9 +268,6 @@ def test_bad_quads_and_landmarks_are_named():
             Transform(f"{chain} ! {CODES}", "cpu")(PICTURE, **arguments)
 
 
-def test_what_only_looks_like_a_frame_is_refused():
-    transform = Transform("fusedconvert", "cpu")
-    with refused("no path; .* Reader"):
-        transform("photo.png")
+def test_three_channels_that_are_not_rgb_are_refused():
     with refused("mode YCbCr"):
-        transform(importorskip("PIL.Image").new("YCbCr", (4, 4)))
+        Transform("fusedconvert", "cpu")(importorskip("PIL.Image").new("YCbCr", (4, 4)))
