@@ -61,8 +61,10 @@ gboolean precision_allows_curves(const FusionGraph *graph) {
 }
 
 double precision_left_for_cuts(const FusionGraph *graph) {
+  gboolean may_gather = FALSE;
   for (int i = 0; i < graph->n_nodes; i++)
-    if (graph->nodes[i]->type == FUSION_NODE_WARP || gather_error(graph->nodes[i], 0, NULL) > 0)
-      return CUT_ALLOWANCE;
-  return CUT_ALLOWANCE + WHOLE_ALLOWANCE;
+    may_gather |= gather_error(graph->nodes[i], 0, NULL) > 0;
+  const gboolean is_spent =
+      (may_gather && precision_allows_gathers(graph)) || precision_allows_curves(graph);
+  return CUT_ALLOWANCE + (is_spent ? 0 : WHOLE_ALLOWANCE);
 }

@@ -33,6 +33,8 @@
 #define DEMOSAIC 0.15
 #define WARP_TAP 0.2
 #define SOURCE_WARP 0.55
+/* For working out one weight, in each stage of a cascade: */
+#define WEIGHT 5
 /* For a sample of the source, which has left the cache: */
 #define SOURCE 0.04
 /* For a byte of a cut that stays in cache, and of a larger one: */
@@ -281,6 +283,14 @@ double price_cut(const FusionNode *node, const StoredCut *cut) {
   return (bytes > CACHED_BYTES ? CUT_BYTE : CACHED_BYTE) * (double)bytes / 1000;
 }
 
+/* For one pixel. Tables that do not stay in their cache are worked out in every frame. */
+static double price_weights(const Cascade *cascade, gboolean horizontal, double taps) {
+  const double bytes = (double)cascade_slots(cascade) * cascade_outputs(cascade, horizontal) *
+                       taps * (horizontal ? 3 : 1) * sizeof(float);
+  return fmax(1 - WEIGHT_CACHE_BYTES / bytes, 0) * (cascade_slots(cascade) > 1) * WEIGHT * taps *
+         cascade->n_stages / cascade_outputs(cascade, !horizontal);
+}
+
 CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gboolean loads) {
   const Average x = average_axis(cascade, TRUE), y = average_axis(cascade, FALSE);
   const double columns = fmin(x.scale, x.samples / cascade_outputs(cascade, TRUE));
@@ -291,7 +301,9 @@ CascadePrice price_cascade(const Cascade *cascade, const CpuKernels *kernels, gb
   double each = across + columns * (loads ? price_load(kernels, y.taps) + SOURCE * rows : down);
   if (cascade_goes_across_first(cascade))
     each = rows * across + down;
-  return (CascadePrice){(each + (cascade->is_turned ? TURN : 0)) * cascade->input->channels,
+  return (CascadePrice){(each + (cascade->is_turned ? TURN : 0)) * cascade->input->channels +
+                            price_weights(cascade, TRUE, x.taps) +
+                            price_weights(cascade, FALSE, y.taps),
                         columns * rows};
 }
 

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Slots whose tables do not all fit in this many bytes take turns. */
-#define CACHE_BYTES (3 << 20)
 #define MOST_PREFETCHED 4096 /* weights */
 
 typedef struct {
@@ -87,7 +85,8 @@ WeightCache *weight_cache_new(const Cascade *cascade, WeightUse use, Arena *aren
   Room room = room_for_any_slot(&cache);
   Arena one = {0};
   entry_new(use, &room, &one);
-  cache.n_entries = (int)CLAMP(CACHE_BYTES / MAX(one.used, 1), 1, (gsize)cascade_slots(cascade));
+  cache.n_entries =
+      (int)CLAMP(WEIGHT_CACHE_BYTES / MAX(one.used, 1), 1, (gsize)cascade_slots(cascade));
   cache.entries = arena_take(arena, cache.n_entries * sizeof(Entry));
   cache.weigher = weigher_new(cascade, is_horizontal(use), arena);
   for (int i = 0; i < cache.n_entries; i++) {

@@ -4,6 +4,9 @@
 #include "fusion/cpu/row-node.h"
 #include "fusion/weights.h"
 
+/* Slots whose tables do not all fit in this many bytes take turns. */
+#define WEIGHT_CACHE_BYTES (3 << 20)
+
 /* An output's weights as integers, for a narrow cut whose step is 1. */
 typedef struct WholeTaps {
   CpuWholeTaps taps;
