@@ -7,7 +7,6 @@ static const FusionGrid full_grid;
 struct FusionMet {
   FusionDemand demand;
   FusionNode *node;
-  const FusionMet *next;
 };
 
 static gboolean is_subsampled(const FusionFormat *format) {
@@ -71,17 +70,21 @@ void fusion_planner_clear(FusionPlanner *planner) {
 /* A measure of luma would otherwise repeat, for one channel, all that led to the picture. */
 static FusionNode *lower_or_pick(FusionPlannedOp *planned, const FusionDemand *demand) {
   FusionBuilder *builder = &planned->planner->builder;
-  const FusionAffineNode identity = fusion_affine_identity();
-  for (const FusionMet *met = planned->met; met; met = met->next)
-      if (!(demand->channels & ~met->demand.channels) &&
-          fusion_views_equal(&met->demand.view, &demand->view))
-        return fusion_build_map(builder, met->node, met->demand.channels, &identity,
-                                demand->channels);
-  FusionMet *met = fusion_arena_new(&builder->arena, FusionMet, 1);
-  *met = (FusionMet){*demand, planned->op->class->lower(planned, demand)};
-  met->next = planned->met;
-  planned->met = met;
-  return met->node;
+  for (int i = 0; i < planned->n_met; i++) {
+    const FusionMet *met = planned->met[i];
+    if (demand->channels & ~met->demand.channels ||
+        !fusion_views_equal(&met->demand.view, &demand->view))
+      continue;
+    const FusionAffineNode identity = fusion_affine_identity();
+    return fusion_build_map(builder, met->node, met->demand.channels, &identity, demand->channels);
+  }
+  FusionNode *node = planned->op->class->lower(planned, demand);
+  if (planned->n_met < FUSION_MOST_MET) {
+    FusionMet *met = fusion_arena_new(&builder->arena, FusionMet, 1);
+    *met = (FusionMet){*demand, node};
+    planned->met[planned->n_met++] = met;
+  }
+  return node;
 }
 
 FusionNode *fusion_planned_demand(FusionPlannedOp *planned, const FusionDemand *demand) {

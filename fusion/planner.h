@@ -27,6 +27,7 @@ enum { FUSION_MAX_PARTS = 3 };
 
 /* A node that has met a demand with no pending maps. */
 typedef struct FusionMet FusionMet;
+enum { FUSION_MOST_MET = 4 }; /* that an operation remembers, which keeps the search short */
 
 /* An operation at its place in the chain. */
 struct FusionPlannedOp {
@@ -37,7 +38,8 @@ struct FusionPlannedOp {
   gboolean is_interlaced; /* its output, in this frame */
   gboolean has_fields;    /* and it is 4:2:0 */
   FusionNode *whole[1 << FUSION_MAX_CHANNELS];
-  const FusionMet *met;
+  const FusionMet *met[FUSION_MOST_MET];
+  int n_met;
 };
 
 struct FusionPlanner {

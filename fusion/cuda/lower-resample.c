@@ -87,8 +87,8 @@ static void plan_banded(const CudaLowering *lowering, CudaDeviceFunction *fn) {
     *run = band_run(blocks[0], CUDA_LONGEST_BAND_RUN);
   fn->runs[0] = *run;
   const double rounds = ceil(blocks[0] / *run) * ceil(blocks[1]);
-  const int unweaving = size == 1 && bytes > 2 ? channels : 0; /* of packed pixels' bytes */
-  const double loading = 6 + *run * (2 * bytes * ceil(channels / 2.0) + unweaving);
+  const int unpacking = size == 1 && bytes > 2 ? channels : 0;
+  const double loading = 6 + *run * (2 * bytes * ceil(channels / 2.0) + unpacking);
   const double filtering = channels * (*run * 4 * size + 18 + 10 * size);
   fn->cost = (rounds * (loading + filtering) + 30) / 4 + 4 * channels;
   fn->is_warp_wide = TRUE;

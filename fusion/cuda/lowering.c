@@ -6,8 +6,8 @@
 #include "fusion/node.h"
 #include "fusion/weights.h"
 
-/* The threads of an antialiased warp are as many samples apart as they take, and each line of
- * memory that they load at once costs a cycle. This is the most that it slows them by. */
+/* With n x n samples a pixel, neighbouring threads load from n times as many lines of memory. That
+ * slows them by n, up to this. */
 #define SCATTERED_SAMPLES 4
 
 struct CudaKnown {
