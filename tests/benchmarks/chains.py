@@ -112,7 +112,7 @@ class Builder:
         antialias = self.draw.choice(["false", "false", "true"])
         width, height = self.size
         if kind == "quads":
-            text = self.boxes(quads)
+            text = self.boxes(quads).partition(" method=")[0]  # a batch gets a resize instead
         elif kind == "angle":
             text = f"fusedwarp angle={self.draw.uniform(-180, 180):.1f}"
         else:
